@@ -49,9 +49,16 @@ bool ag_address_is_private(ag_address_t address);
 
 /*
  * Fit to be fetched from on a stranger's word: global unicast, in no
- * special-purpose range, and with no such IPv4 address inside it.
+ * special-purpose range, and with no such IPv4 address inside it.  Mapped,
+ * NAT64 and 6to4 addresses are as public as their IPv4 address; Teredo and
+ * IPv4-compatible ones never are.
  */
 bool ag_address_is_public(ag_address_t address);
+
+/* Dotted decimal with no leading zeros, or IPv6 with no brackets or zone. */
+bool ag_address_parse(ag_str_t text, ag_address_t *address);
+
+bool ag_address_is_loopback(ag_address_t address);
 
 /* An address or a CIDR prefix; bits past the prefix are ignored. */
 bool ag_range_parse(ag_str_t text, ag_range_t *range, ag_error_t *error);

@@ -13,7 +13,10 @@ typedef struct {
 } ag_file_t;
 
 
-/* On failure errno is set too: ENOENT, or EFBIG past max_size, say. */
+/*
+ * A NUL, which is not counted, follows the content.  On failure errno is set
+ * too: ENOENT, or EFBIG past max_size, say.
+ */
 bool ag_file_read(const char *path, size_t max_size, ag_file_t *file,
                   ag_error_t *error);
 
