@@ -8,8 +8,9 @@
 
 /*
  * Reads {"prefixes": [...]}, a JSON array, such JSON inside an HTML page, or
- * text with an entry a line.  A "member" that is not empty names the array of
- * a JSON object in place of "prefixes".
+ * text with an entry a line and "#" comments.  A "member" that is not empty
+ * names the array of a JSON object in place of "prefixes".  An entry of an
+ * array is a string, or an object with a key such as "ipv4Prefix" or "cidr".
  *
  * All or nothing: false, with the cause, for a bad entry, for no entries and
  * for a prefix too wide to be one operator's.  The caller frees ranges->items

@@ -45,10 +45,20 @@ bool ag_fetch_init(ag_error_t *error);
 /* Whether an operator's URL will do: HTTPS, or plain HTTP to loopback. */
 bool ag_fetch_url_check(const char *url, ag_error_t *error);
 
-/* Whether libcurl can use this as a proxy's URL. */
+/* Whether this is the URL of a proxy of a kind that looks names up itself. */
 bool ag_fetch_proxy_check(const char *url, ag_error_t *error);
 
-/* Fills the response for AG_FETCH_OK, and the error otherwise. */
+/*
+ * Whether a proxy may be asked for the host of an untrusted URL: an address
+ * that is public or in "allow", or a name that is not plainly a local one.
+ * What that name resolves to is for the proxy to judge.
+ */
+bool ag_fetch_host_is_allowed(const char *host, ag_ranges_t allow);
+
+/*
+ * Fills the response for AG_FETCH_OK, and the error otherwise.  An operator's
+ * URL may redirect five times, to HTTPS.  Plain HTTP never uses the proxy.
+ */
 ag_fetch_result_t ag_fetch(const ag_fetch_request_t *request,
                            ag_fetch_response_t *response, ag_error_t *error);
 

@@ -1,4 +1,11 @@
-/* The last good copy of a fetched document, kept in the state directory. */
+/*
+ * The last good copy of a fetched document, kept in the state directory.
+ *
+ * Each URL has one file, HOST-HASH.copy, where HASH is the first 32 hex digits
+ * of the URL's SHA-256.  It holds this line, then the body as it was fetched:
+ *
+ *     agent-guard-copy version=1 confirmed=UNIX_TIME length=BYTES url=URL
+ */
 
 #ifndef AG_SAVED_COPY_H
 #define AG_SAVED_COPY_H
