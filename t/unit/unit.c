@@ -10,6 +10,8 @@
 
 typedef struct unit_block_s {
     struct unit_block_s *next;
+    ag_pool_cleanup_pt   cleanup;
+    void                *object;
     max_align_t          data[];
 } unit_block_t;
 
@@ -29,13 +31,25 @@ unit_alloc(void *data, size_t size)
     }
 
     block->next = unit_blocks;
+    block->cleanup = NULL;
     unit_blocks = block;
 
     return block->data;
 }
 
 
-const ag_pool_t unit_pool = { unit_alloc, NULL };
+static bool
+unit_defer(void *data, ag_pool_cleanup_pt cleanup, void *object)
+{
+    unit_alloc(data, 0);
+    unit_blocks->cleanup = cleanup;
+    unit_blocks->object = object;
+
+    return true;
+}
+
+
+const ag_pool_t unit_pool = { unit_alloc, NULL, unit_defer };
 
 
 __attribute__((destructor)) void
@@ -45,6 +59,11 @@ unit_pool_reset(void)
 
     for (; unit_blocks; unit_blocks = next) {
         next = unit_blocks->next;
+
+        if (unit_blocks->cleanup) {
+            unit_blocks->cleanup(unit_blocks->object);
+        }
+
         free(unit_blocks);
     }
 }

@@ -1,0 +1,101 @@
+#include "core/rules.h"
+#include "core/target.h"
+
+
+const ag_str_t ag_action_names[AG_ACTION_COUNT] = {
+    [AG_ACTION_EXEMPT] = ag_string("exempt"),
+    [AG_ACTION_ALLOW] = ag_string("allow"),
+    [AG_ACTION_MASK] = ag_string("mask"),
+    [AG_ACTION_DENY] = ag_string("deny"),
+    [AG_ACTION_HIDE] = ag_string("hide"),
+};
+
+
+void
+ag_rules_add(ag_rule_block_t *block, ag_rule_t *rule)
+{
+    ag_rule_t **link;
+
+    link =
+        (rule->action == AG_ACTION_EXEMPT) ? &block->exemptions : &block->rules;
+    while (*link) {
+        link = &(*link)->next;
+    }
+
+    *link = rule;
+}
+
+
+static const ag_rule_t *
+ag_rules_first_match(const ag_rule_t *rule, const ag_subject_t *subject)
+{
+    while (rule && !ag_selector_match(&rule->selector, subject)) {
+        rule = rule->next;
+    }
+
+    return rule;
+}
+
+
+/*
+ * To refuse robots.txt permits everything, and to refuse the others silences
+ * a site's contact or lets its certificate lapse.
+ */
+static bool
+ag_rules_spare(const ag_subject_t *subject)
+{
+    ag_str_t path = subject->path;
+
+    return !subject->write
+           && (ag_str_equal(path, ag_literal("/robots.txt"))
+               || ag_str_equal(path, ag_literal("/.well-known/security.txt"))
+               || ag_str_starts(path,
+                                ag_literal("/.well-known/acme-challenge/")))
+           && ag_target_is_plain(subject->target);
+}
+
+
+ag_verdict_t
+ag_rules_judge(const ag_rule_block_t *block, const ag_subject_t *subject)
+{
+    const ag_rule_t *rule;
+    ag_verdict_t     verdict = { AG_ACTION_ALLOW, NULL };
+
+    for (/* void */; block; block = block->outer) {
+        rule = ag_rules_first_match(block->exemptions, subject);
+
+        if (rule && (!block->by_path || ag_target_is_plain(subject->target))) {
+            return (ag_verdict_t){ AG_ACTION_EXEMPT, rule };
+        }
+
+        rule = ag_rules_first_match(block->rules, subject);
+
+        if (rule && (rule->action > verdict.action || verdict.rule == NULL)) {
+            verdict = (ag_verdict_t){ rule->action, rule };
+        }
+    }
+
+    if (verdict.action > AG_ACTION_ALLOW && ag_rules_spare(subject)) {
+        return (ag_verdict_t){ AG_ACTION_ALLOW, NULL };
+    }
+
+    return verdict;
+}
+
+
+bool
+ag_rule_is_idle(const ag_rule_t *rule)
+{
+    const ag_rule_t *later;
+
+    for (later = rule->next; later; later = later->next) {
+        if (later->action != AG_ACTION_ALLOW
+            && (later->selector.classes & rule->selector.classes)
+            && (later->selector.purposes & rule->selector.purposes))
+        {
+            return false;
+        }
+    }
+
+    return rule->action == AG_ACTION_ALLOW;
+}

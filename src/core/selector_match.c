@@ -1,0 +1,143 @@
+#include "core/selector.h"
+#include "core/target.h"
+
+
+static bool
+ag_selector_lists_bot(const ag_term_t *term, const ag_bot_t *bot)
+{
+    size_t i;
+
+    for (i = 0; i < term->count; i++) {
+        if (term->bots[i] == bot) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static bool
+ag_selector_lists_method(const ag_term_t *term, const ag_subject_t *subject)
+{
+    size_t   i;
+    ag_str_t kind, word;
+
+    kind = subject->write ? ag_literal("write") : ag_literal("read");
+
+    for (i = 0; i < term->count; i++) {
+        word = term->words[i];
+
+        /* A client may send a method named READ, which is a write. */
+        if (ag_str_case_equal(word, kind)
+            || (ag_str_case_equal(word, subject->method)
+                && !ag_str_case_equal(word, ag_literal("read"))))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static bool
+ag_selector_is_covered(const ag_term_t *term, const ag_subject_t *subject)
+{
+    size_t i;
+
+    if (subject->covers_all || subject->signature == NULL) {
+        return subject->covers_all;
+    }
+
+    for (i = 0; i < term->count; i++) {
+        if (!ag_wba_covers(subject->signature, term->words[i])) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+static bool
+ag_selector_has_arg(const ag_term_t *term, ag_str_t target, bool favours)
+{
+    ag_target_args_t args;
+
+    args = ag_target_count_args(target, term->words[0], term->words[1]);
+
+    if (term->count == 1) {
+        return args.named > 0;
+    }
+
+    /* Applications differ over which of a repeated argument they take. */
+    return args.equal > 0 && (!favours || args.equal == args.named);
+}
+
+
+static bool
+ag_selector_term_holds(const ag_term_t *term, const ag_subject_t *subject,
+                       bool favours)
+{
+    switch (term->kind) {
+
+    case AG_TERM_BOT:
+        return ag_selector_lists_bot(term, subject->bot);
+
+    case AG_TERM_OPERATOR:
+        return ag_selector_lists_bot(term, subject->operator_id);
+
+    case AG_TERM_METHOD:
+        return ag_selector_lists_method(term, subject);
+
+    case AG_TERM_COVERS:
+        return ag_selector_is_covered(term, subject);
+
+    case AG_TERM_FROM:
+        return ag_ranges_contain(term->ranges, subject->address);
+
+    case AG_TERM_PREFIX:
+        return ag_str_starts(subject->path, term->words[0])
+               && (!favours || ag_target_is_plain(subject->target));
+
+    case AG_TERM_PATTERN:
+        return ag_pattern_match(term->pattern, subject->path, !favours)
+               && (!favours || ag_target_is_plain(subject->target));
+
+    case AG_TERM_ARG:
+        return ag_selector_has_arg(term, subject->target, favours);
+
+    default: /* AG_TERM_CONDITION */
+        return subject->holds(subject->data, term->condition);
+    }
+}
+
+
+bool
+ag_selector_match(const ag_selector_t *selector, const ag_subject_t *subject)
+{
+    const ag_term_t *term;
+
+    if (!(selector->classes >> subject->class_id & 1)
+        || !(selector->purposes >> subject->purpose & 1))
+    {
+        return false;
+    }
+
+    /* An unlisted signer's signature lends no weight to the name it claims. */
+    if (selector->favours && selector->has_name
+        && subject->class_id == AG_CLASS_UNLISTED)
+    {
+        return false;
+    }
+
+    for (term = selector->terms; term; term = term->next) {
+        if (ag_selector_term_holds(term, subject, selector->favours)
+            == term->negated) {
+            return false;
+        }
+    }
+
+    return true;
+}

@@ -1,0 +1,134 @@
+#include "core/target.h"
+
+
+static int
+ag_target_hex(uint8_t c)
+{
+    c = ag_lower(c);
+
+    if (c >= '0' && c <= '9') {
+        return c - '0';
+    }
+
+    return (c >= 'a' && c <= 'f') ? c - 'a' + 10 : -1;
+}
+
+
+/* Takes one byte, or one escape, from text that is not empty. */
+static uint8_t
+ag_target_take(ag_str_t *text, bool *escaped)
+{
+    int     high, low;
+    uint8_t c;
+
+    c = text->data[0];
+    *escaped = false;
+
+    if (c == '%' && text->len >= 3) {
+        high = ag_target_hex(text->data[1]);
+        low = ag_target_hex(text->data[2]);
+
+        if (high >= 0 && low >= 0) {
+            c = (uint8_t) (high * 16 + low);
+            *escaped = true;
+        }
+    }
+
+    *text = ag_str_skip(*text, *escaped ? 3 : 1);
+
+    return c;
+}
+
+
+static bool
+ag_target_segment_is_plain(ag_str_t segment)
+{
+    bool    escaped, dots, parameters;
+    uint8_t c;
+
+    /* Servlet containers drop ";parameters", and so read "..;x" as "..". */
+    dots = true;
+    parameters = false;
+
+    while (segment.len) {
+        c = ag_target_take(&segment, &escaped);
+
+        if (c == '/' || c == '\\' || c == '%' || c == '#' || c < ' '
+            || (c == '?' && escaped))
+        {
+            return false;
+        }
+
+        parameters |= (c == ';');
+        dots &= (parameters || c == '.');
+    }
+
+    return !dots;
+}
+
+
+bool
+ag_target_is_plain(ag_str_t target)
+{
+    ag_str_t path;
+
+    path = ag_str_cut(&target, '?');
+
+    if (!ag_str_starts(path, ag_literal("/"))) {
+        return false;
+    }
+
+    for (path = ag_str_skip(path, 1); path.len; /* void */) {
+        if (!ag_target_segment_is_plain(ag_str_cut(&path, '/'))) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+static bool
+ag_target_decodes_to(ag_str_t encoded, ag_str_t text, bool caseless)
+{
+    bool    escaped;
+    size_t  i;
+    uint8_t c;
+
+    for (i = 0; i < text.len && encoded.len; i++) {
+        c = ag_target_take(&encoded, &escaped);
+
+        if (c == '+' && !escaped) {
+            c = ' ';
+        }
+
+        if (caseless ? ag_lower(c) != ag_lower(text.data[i])
+                     : c != text.data[i]) {
+            return false;
+        }
+    }
+
+    return i == text.len && encoded.len == 0;
+}
+
+
+ag_target_args_t
+ag_target_count_args(ag_str_t target, ag_str_t name, ag_str_t value)
+{
+    ag_str_t         query, arg;
+    ag_target_args_t count = { 0, 0 };
+
+    (void) ag_str_cut(&target, '?');
+    query = ag_str_cut(&target, '#');
+
+    while (query.len) {
+        arg = ag_str_cut(&query, '&');
+
+        if (ag_target_decodes_to(ag_str_cut(&arg, '='), name, true)) {
+            count.named++;
+            count.equal += ag_target_decodes_to(arg, value, false);
+        }
+    }
+
+    return count;
+}
