@@ -1,3 +1,5 @@
+import './web-crypto.js';
+
 export { certificateFor, testCa } from './certificates.js';
 export { siteName } from './client.js';
 export { reverseName, startDns } from './dns.js';
