@@ -109,8 +109,7 @@ ag_address_from_ipv6(const struct in6_addr *ipv6)
 static bool
 ag_address_less(ag_address_t a, ag_address_t b)
 {
-    /* No short circuit: a branch here would be guessed wrong half the time. */
-    return (a.high < b.high) | ((a.high == b.high) & (a.low < b.low));
+    return a.high < b.high || (a.high == b.high && a.low < b.low);
 }
 
 
@@ -347,7 +346,8 @@ ag_ranges_contain(ag_ranges_t ranges, ag_address_t address)
 
     for (count = ranges.count; count > 1; count -= half) {
         half = count / 2;
-        range += half * !ag_address_less(address, range[half].first);
+        range =
+            ag_address_less(address, range[half].first) ? range : range + half;
     }
 
     return !ag_address_less(address, range->first)

@@ -208,6 +208,16 @@ ag_fetch_address_is_allowed(ag_address_t address, ag_ranges_t allow)
 }
 
 
+static bool
+ag_fetch_literal_is_in(const char *literal, ag_ranges_t ranges)
+{
+    ag_address_t address;
+
+    return ag_fetch_host_address(literal, &address)
+           && ag_ranges_contain(ranges, address);
+}
+
+
 bool
 ag_fetch_host_is_allowed(const char *host, ag_ranges_t allow)
 {
@@ -228,8 +238,8 @@ ag_fetch_host_is_allowed(const char *host, ag_ranges_t allow)
     }
 
     if (strcasecmp(top, "localhost") == 0) {
-        return ag_fetch_host_is_allowed("127.0.0.1", allow)
-               || ag_fetch_host_is_allowed("[::1]", allow);
+        return ag_fetch_literal_is_in("127.0.0.1", allow)
+               || ag_fetch_literal_is_in("::1", allow);
     }
 
     /* A proxy may read a name that ends in a number as an address. */
@@ -350,6 +360,30 @@ ag_fetch_transfer(ag_fetch_t *fetch)
 }
 
 
+/*
+ * libcurl takes any close, even of TLS, for the end of a body that has no
+ * framing.  JSON shows by itself that it was cut short; other text does not.
+ */
+static bool
+ag_fetch_end_is_sure(CURL *easy)
+{
+    long                version = 0;
+    char               *type = NULL;
+    curl_off_t          length = -1;
+    struct curl_header *header;
+
+    curl_easy_getinfo(easy, CURLINFO_HTTP_VERSION, &version);
+    curl_easy_getinfo(easy, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    curl_easy_getinfo(easy, CURLINFO_CONTENT_TYPE, &type);
+
+    return version >= CURL_HTTP_VERSION_2_0 || length >= 0
+           || (type != NULL && strstr(type, "json") != NULL)
+           || curl_easy_header(easy, "Transfer-Encoding", 0, CURLH_HEADER, -1,
+                               &header)
+                  == CURLHE_OK;
+}
+
+
 static ag_fetch_result_t
 ag_fetch_judge(ag_fetch_t *fetch, CURLcode code, ag_error_t *error)
 {
@@ -393,6 +427,12 @@ ag_fetch_judge(ag_fetch_t *fetch, CURLcode code, ag_error_t *error)
         ag_error_set(error, "the response is larger than %zu bytes",
                      fetch->request->max_size);
         return AG_FETCH_TOO_LARGE;
+    }
+
+    if (!ag_fetch_end_is_sure(fetch->easy)) {
+        ag_error_set(error, "the response has no Content-Length or chunks, so "
+                            "it may have been cut short");
+        return AG_FETCH_FAILED;
     }
 
     return AG_FETCH_OK;

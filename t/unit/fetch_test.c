@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 
-#define OK   "HTTP/1.1 200 OK\r\n"
+#define TEXT "HTTP/1.1 200 OK\r\n"
+#define OK   TEXT "Content-Type: application/json\r\n"
 #define GZIP "Content-Encoding: gzip\r\n"
 
 /* 20,000 times the letter "a". */
@@ -151,7 +152,7 @@ reset_request(void **state)
 static void
 sends_a_plain_get(void **state)
 {
-    assert_int_equal(fetch_answer(OK "Content-Length: 5\r\n\r\nhello"),
+    assert_int_equal(fetch_answer(TEXT "Content-Length: 5\r\n\r\nhello"),
                      AG_FETCH_OK);
     assert_str(response.body, "hello");
 
@@ -160,7 +161,9 @@ sends_a_plain_get(void **state)
     assert_heard("Accept: application/json\r\n");
     assert_heard("Accept-Encoding: gzip\r\n");
 
-    assert_int_equal(fetch_answer(OK "Content-Length: 0\r\n\r\n"), AG_FETCH_OK);
+    assert_int_equal(
+        fetch_answer(TEXT "Transfer-Encoding: chunked\r\n\r\n0\r\n\r\n"),
+        AG_FETCH_OK);
     assert_str(response.body, "");
 }
 
@@ -192,6 +195,9 @@ fails_without_a_whole_200(void **state)
                      AG_FETCH_FAILED);
     assert_int_equal(fetch_answer("HTTP/1.1 206 Part\r\n\r\nhello"),
                      AG_FETCH_FAILED);
+
+    assert_int_equal(fetch_answer(TEXT "\r\n192.0.2.1"), AG_FETCH_FAILED);
+    assert_cause("cut short");
 
     request.max_size = 1;
     assert_int_equal(fetch_answer("HTTP/1.1 404 No\r\n\r\nhello"),
@@ -425,7 +431,7 @@ fetch_on_thread(void *url)
 static void
 fetches_on_many_threads(void **state)
 {
-    char      answers[THREADS][32];
+    char      answers[THREADS][sizeof(OK "\r\n0")];
     void     *body;
     size_t    i;
     server_t  servers[THREADS];
