@@ -9,6 +9,7 @@
 #include "core/reason.h"
 
 
+#define AG_WBA_TAG            "web-bot-auth"
 #define AG_WBA_MAX_SIGNATURES 16
 
 typedef struct {
@@ -35,6 +36,11 @@ typedef struct {
 
     bool     covers_digest;
     ag_str_t digest; /* the covered members of Content-Digest */
+
+    /* For ag_wba_covers(). */
+    unsigned  derived;
+    ag_str_t *fields;
+    size_t    nfields;
 } ag_wba_signature_t;
 
 typedef struct {
@@ -46,14 +52,20 @@ typedef struct {
 /*
  * Reads the signatures tagged "web-bot-auth", each on its own; others are
  * no concern of ours.  A fault of the fields as a whole gives one item.
- * False only when there is no memory.
+ * False only when there is no memory.  The results point into the pool and
+ * into the message's text.
+ *
+ * AG_REASON_SIGNATURE_TOO_LARGE is for what passes AG_WBA_MAX_SIGNATURES,
+ * AG_COMPONENTS_MAX, AG_SIGNATURE_BASE_MAX, AG_KEY_MAX_SIZE,
+ * AG_READER_MAX_ITEMS or AG_READER_ALLOWANCE.
  */
 bool ag_wba_read(const ag_pool_t *pool, const ag_message_t *message,
                  const ag_wba_clock_t *clock, ag_wba_signatures_t *signatures);
 
 /*
  * Whether a faultless signature covers a component, named in lower case, or
- * has a "nonce".  @target-uri covers its parts.
+ * has a "nonce".  @target-uri covers its parts.  One member does not cover
+ * its field, other than Signature-Agent and Content-Digest.
  */
 bool ag_wba_covers(const ag_wba_signature_t *signature, ag_str_t component);
 
