@@ -294,13 +294,13 @@ static inline void
 ag_scan_word(const ag_scan_t *scan, ag_loader_t loader, size_t start,
              size_t end, ag_phrase_form_t form)
 {
+    bool     filed;
     unsigned hash;
 
     hash = ag_word_hash(loader, start, end, form);
+    filed = (scan->dictionary->filed[hash / 64] >> (hash % 64)) & 1;
 
-    if (__builtin_expect(
-            (scan->dictionary->filed[hash / 64] >> (hash % 64)) & 1, 0))
-    {
+    if (__builtin_expect(filed, 0)) {
         ag_scan_bucket(scan, start, end, form, hash);
     }
 }

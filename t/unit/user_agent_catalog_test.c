@@ -302,7 +302,7 @@ test_public_corpus(void **state)
     assert_true(percent_automated("user-agents/bots.txt") >= 97.0);
 
     /* Some of these really are programs; docs/catalog.md counts them. */
-    assert_true(percent_automated("user-agents/browsers.txt") <= 0.4);
+    assert_true(percent_automated("user-agents/browsers.txt") <= 0.35);
 }
 
 
