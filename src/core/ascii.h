@@ -53,6 +53,22 @@ ag_ascii_all(ag_str_t s, unsigned class)
 }
 
 
+/* Without the spaces and tabs at its ends. */
+static inline ag_str_t
+ag_ascii_trim(ag_str_t s)
+{
+    while (s.len && (s.data[0] == ' ' || s.data[0] == '\t')) {
+        s = ag_str_skip(s, 1);
+    }
+
+    while (s.len && (s.data[s.len - 1] == ' ' || s.data[s.len - 1] == '\t')) {
+        s.len--;
+    }
+
+    return s;
+}
+
+
 /* The byte that two hexadecimal digits of either case spell, or -1. */
 int ag_ascii_unhex(const uint8_t digits[2]);
 

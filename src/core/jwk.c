@@ -31,7 +31,7 @@ ag_jwk_load_json(ag_str_t text, ag_error_t *error)
     }
 
     json = json_loadb(text.len ? (const char *) text.data : "", text.len,
-                      JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &cause);
+                      JSON_REJECT_DUPLICATES, &cause);
     if (json == NULL) {
         ag_error_set(error, "bad JSON on line %d: %s", cause.line, cause.text);
     }
@@ -77,7 +77,8 @@ ag_jwk_set_bytes(json_t *jwk, const char *name, ag_str_t bytes)
 }
 
 
-json_t *
+/* A new JWK of the required members alone; NULL without memory. */
+static json_t *
 ag_jwk_create(ag_algorithm_t algorithm, const ag_str_t numbers[2])
 {
     json_t                    *jwk;

@@ -24,10 +24,4 @@ ag_str_t ag_jwk_get_bytes(const json_t *jwk, const char *name,
 /* Takes at most AG_KEY_MAX_SIZE bytes.  False when there is no memory. */
 bool ag_jwk_set_bytes(json_t *jwk, const char *name, ag_str_t bytes);
 
-/*
- * A new JWK of the required members alone, from numbers as ag_key_init()
- * takes them.  NULL when there is no memory.
- */
-json_t *ag_jwk_create(ag_algorithm_t algorithm, const ag_str_t numbers[2]);
-
 #endif /* AG_JWK_H */

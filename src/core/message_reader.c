@@ -1,5 +1,6 @@
 #include "core/message_reader.h"
 
+#include "core/ascii.h"
 #include "core/buffer.h"
 
 
@@ -48,21 +49,6 @@ ag_reader_init(ag_reader_t *reader, const ag_pool_t *pool,
 }
 
 
-static ag_str_t
-ag_reader_trim(ag_str_t s)
-{
-    while (s.len && (s.data[0] == ' ' || s.data[0] == '\t')) {
-        s = ag_str_skip(s, 1);
-    }
-
-    while (s.len && (s.data[s.len - 1] == ' ' || s.data[s.len - 1] == '\t')) {
-        s.len--;
-    }
-
-    return s;
-}
-
-
 /* The index of the field's next line from "at" on, or the count of lines. */
 static size_t
 ag_reader_seek(const ag_message_t *message, ag_str_t name, size_t at)
@@ -85,7 +71,7 @@ ag_reader_line(const ag_reader_t *reader, ag_str_t name, size_t *at,
         return false;
     }
 
-    *line = ag_reader_trim(reader->message->fields[(*at)++].value);
+    *line = ag_ascii_trim(reader->message->fields[(*at)++].value);
 
     return true;
 }
@@ -147,7 +133,7 @@ ag_reader_field(ag_reader_t *reader, ag_str_t name, ag_str_t *value)
         return ag_reader_join(reader, name, size, value);
     }
 
-    *value = ag_reader_trim(*value);
+    *value = ag_ascii_trim(*value);
 
     return AG_REASON_NONE;
 }
