@@ -61,11 +61,12 @@ bool
 ag_catalog_finish(ag_catalog_t *catalog, const ag_pool_t *pool)
 {
     size_t                 i, count;
-    ag_bot_t              *bot, **link;
+    ag_bot_t              *bot, **pattern, **signer;
     ag_user_agent_token_t *tokens, *token;
 
     count = 0;
-    link = &catalog->latest_pattern;
+    pattern = &catalog->latest_pattern;
+    signer = &catalog->latest_signer;
 
     for (bot = catalog->latest; bot; bot = bot->earlier) {
         count += bot->ntokens;
@@ -73,8 +74,13 @@ ag_catalog_finish(ag_catalog_t *catalog, const ag_pool_t *pool)
             ag_catalog_find_operator(catalog, bot->operator_name);
 
         if (bot->pattern) {
-            *link = bot;
-            link = &bot->earlier_pattern;
+            *pattern = bot;
+            pattern = &bot->earlier_pattern;
+        }
+
+        if (bot->signs) {
+            *signer = bot;
+            signer = &bot->earlier_signer;
         }
     }
 

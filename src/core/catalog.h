@@ -41,17 +41,20 @@ struct ag_bot_s {
     const ag_pattern_t *pattern; /* may be NULL */
 
     ag_bot_proof_t *proof;
+    bool            signs;
 
     /* Set by the catalog. */
     ag_bot_t       *earlier;
     ag_bot_t       *earlier_pattern;
+    ag_bot_t       *earlier_signer;
     const ag_bot_t *operator_id; /* the same for all of one operator's bots */
 };
 
 /* All zeros is an empty catalog. */
 typedef struct {
     ag_bot_t              *latest;
-    ag_bot_t              *latest_pattern;
+    ag_bot_t              *latest_pattern; /* of those that have one */
+    ag_bot_t              *latest_signer;  /* of those that sign */
     ag_user_agent_index_t *index;
 } ag_catalog_t;
 

@@ -99,3 +99,19 @@ ag_rule_is_idle(const ag_rule_t *rule)
 
     return rule->action == AG_ACTION_ALLOW;
 }
+
+
+bool
+ag_rule_refuses_people_unawares(const ag_rule_t *rule)
+{
+    const ag_term_t *term;
+
+    for (term = rule->selector.terms; term; term = term->next) {
+        if (term->kind <= AG_TERM_OPERATOR && !term->negated) {
+            return false;
+        }
+    }
+
+    return rule->action > AG_ACTION_ALLOW && !rule->selector.has_class
+           && (rule->selector.purposes >> AG_PURPOSE_NONE & 1);
+}

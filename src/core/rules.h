@@ -55,4 +55,7 @@ ag_verdict_t ag_rules_judge(const ag_rule_block_t *block,
 /* Whether an "allow" shields nobody from a later rule of its block. */
 bool ag_rule_is_idle(const ag_rule_t *rule);
 
+/* Whether it refuses, has no class=, and names clients only by negation. */
+bool ag_rule_refuses_people_unawares(const ag_rule_t *rule);
+
 #endif /* AG_RULES_H */

@@ -1,10 +1,9 @@
 #include "core/selector.h"
+#include "core/ascii.h"
 
 
 #define AG_CLASSES_ANY  ((1U << AG_CLASS_COUNT) - 1)
 #define AG_PURPOSES_ANY ((1U << AG_PURPOSE_COUNT) - 1)
-
-#define AG_SELECTOR_FIELD_CHARS "abcdefghijklmnopqrstuvwxyz0123456789-_."
 
 typedef struct {
     ag_selector_t   *selector;
@@ -240,27 +239,6 @@ ag_selector_parse_method(const ag_selector_parser_t *p)
 
 
 static bool
-ag_selector_component_is_sound(ag_str_t word)
-{
-    size_t i;
-
-    if (word.data[0] != '@') {
-        for (i = 0; i < word.len; i++) {
-            if (!memchr(AG_SELECTOR_FIELD_CHARS, word.data[i],
-                        sizeof(AG_SELECTOR_FIELD_CHARS) - 1))
-            {
-                return false;
-            }
-        }
-
-        return true;
-    }
-
-    return ag_selector_word_in(word, ag_selector_derived_components);
-}
-
-
-static bool
 ag_selector_parse_covers(const ag_selector_parser_t *p)
 {
     size_t    i, j;
@@ -281,7 +259,9 @@ ag_selector_parse_covers(const ag_selector_parser_t *p)
 
         word->data = lower;
 
-        if (!ag_selector_component_is_sound(*word)) {
+        if (!ag_ascii_all(*word, AG_ASCII_FIELD_NAME)
+            && !ag_selector_word_in(*word, ag_selector_derived_components))
+        {
             return ag_error_set(
                 p->error,
                 "unknown component \"%.*s\"; use nonce, a "

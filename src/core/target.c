@@ -1,42 +1,22 @@
 #include "core/target.h"
-
-
-static int
-ag_target_hex(uint8_t c)
-{
-    c = ag_lower(c);
-
-    if (c >= '0' && c <= '9') {
-        return c - '0';
-    }
-
-    return (c >= 'a' && c <= 'f') ? c - 'a' + 10 : -1;
-}
+#include "core/ascii.h"
 
 
 /* Takes one byte, or one escape, from text that is not empty. */
 static uint8_t
 ag_target_take(ag_str_t *text, bool *escaped)
 {
-    int     high, low;
+    int     decoded;
     uint8_t c;
 
     c = text->data[0];
-    *escaped = false;
+    decoded =
+        (c == '%' && text->len >= 3) ? ag_ascii_unhex(text->data + 1) : -1;
 
-    if (c == '%' && text->len >= 3) {
-        high = ag_target_hex(text->data[1]);
-        low = ag_target_hex(text->data[2]);
-
-        if (high >= 0 && low >= 0) {
-            c = (uint8_t) (high * 16 + low);
-            *escaped = true;
-        }
-    }
-
+    *escaped = (decoded >= 0);
     *text = ag_str_skip(*text, *escaped ? 3 : 1);
 
-    return c;
+    return *escaped ? (uint8_t) decoded : c;
 }
 
 

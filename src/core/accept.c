@@ -1,0 +1,67 @@
+#include "core/accept.h"
+#include "core/ascii.h"
+
+
+#define AG_ACCEPT_FULL_WEIGHT 1000
+
+
+/* In thousandths. */
+static unsigned
+ag_accept_weight(ag_str_t parameters)
+{
+    size_t   i;
+    unsigned weight, unit;
+    ag_str_t value;
+
+    while (parameters.len) {
+        value = ag_ascii_trim(ag_str_cut(&parameters, ';'));
+
+        if (!ag_str_case_equal(ag_str_cut(&value, '='), ag_literal("q"))) {
+            continue;
+        }
+
+        weight = 0;
+        unit = AG_ACCEPT_FULL_WEIGHT;
+
+        for (i = 0; i < value.len; i++) {
+            if (ag_ascii_is(value.data[i], AG_ASCII_DIGIT)) {
+                weight += (value.data[i] - '0') * unit;
+                unit /= 10;
+            }
+        }
+
+        return weight;
+    }
+
+    return AG_ACCEPT_FULL_WEIGHT;
+}
+
+
+bool
+ag_accept_prefers_html(ag_str_t accept)
+{
+    unsigned html, json, weight;
+    ag_str_t range, type;
+
+    html = 0;
+    json = 0;
+
+    while (accept.len) {
+        range = ag_str_cut(&accept, ',');
+        type = ag_ascii_trim(ag_str_cut(&range, ';'));
+        weight = ag_accept_weight(range);
+
+        if (ag_str_case_equal(type, ag_literal("text/html"))) {
+            html = weight;
+
+        } else if (weight > json
+                   && (ag_str_case_equal(type, ag_literal("application/json"))
+                       || ag_str_case_equal(
+                           type, ag_literal("application/problem+json"))))
+        {
+            json = weight;
+        }
+    }
+
+    return html > json;
+}

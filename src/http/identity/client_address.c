@@ -1,0 +1,115 @@
+#include "http/identity/client_address.h"
+#include "http/conf.h"
+#include "http/headers.h"
+
+
+void
+ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip)
+{
+    ngx_array_t               *first;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+    first = &cmcf->phases[NGX_HTTP_POST_READ_PHASE].handlers;
+
+    realip->module = ngx_http_ag_conf_find_module(cf, "ngx_http_realip_module");
+
+    /* No other module of nginx's own has a handler in the first phase. */
+    if (realip->module && first->nelts) {
+        realip->handler = *(ngx_http_handler_pt *) first->elts;
+    }
+}
+
+
+static void
+ngx_http_ag_client_take(ngx_http_request_t *r, ngx_http_ag_client_t *client)
+{
+    if (!ag_address_from_sockaddr(r->connection->sockaddr, &client->address)) {
+        client->address = (ag_address_t){ 0, 0 };
+    }
+}
+
+
+ngx_int_t
+ngx_http_ag_client_read(ngx_http_request_t         *r,
+                        const ngx_http_ag_realip_t *realip,
+                        ngx_http_ag_client_t       *client)
+{
+    ngx_pool_cleanup_t *cln;
+
+    if (realip->handler == NULL) {
+        ngx_http_ag_client_take(r, client);
+        return NGX_OK;
+    }
+
+    /* Its context shows that realip has acted, but a redirect wipes that. */
+    if (!client->seen) {
+        client->seen = true;
+        client->peer =
+            r->ctx[realip->module->ctx_index] ? NULL : r->connection->sockaddr;
+    }
+
+    client->resolved = (r->connection->sockaddr != client->peer);
+    ngx_http_ag_client_take(r, client);
+
+    if (client->resolved) {
+        return NGX_OK;
+    }
+
+    /*
+     * A location's own "realip" acts only after the rules have.  So let it
+     * act now, look, and undo that with the cleanup that it has just added.
+     */
+
+    if (realip->handler(r) != NGX_DECLINED) {
+        return NGX_ERROR;
+    }
+
+    if (r->connection->sockaddr != client->peer) {
+        client->resolved = true;
+        ngx_http_ag_client_take(r, client);
+
+        cln = r->pool->cleanup;
+        cln->handler(cln->data);
+        cln->handler = NULL;
+
+        r->ctx[realip->module->ctx_index] = NULL;
+    }
+
+    return NGX_OK;
+}
+
+
+ag_str_t
+ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
+                              const ngx_http_ag_client_t *client)
+{
+    size_t i;
+
+    static const ag_str_t names[] = {
+        ag_string("x-forwarded-for"),
+        ag_string("forwarded"),
+        ag_string("x-real-ip"),
+        ag_string("cf-connecting-ip"),
+        ag_string("true-client-ip"),
+        ag_string("fastly-client-ip"),
+        ag_string("x-client-ip"),
+        ag_string("x-cluster-client-ip"),
+        ag_string("x-azure-clientip"),
+        ag_string("fly-client-ip"),
+        ag_string("cloudfront-viewer-address"),
+    };
+
+    if (client->resolved) {
+        return ag_literal("");
+    }
+
+    for (i = 0; i < ag_countof(names); i++) {
+        if (ngx_http_ag_header_find(r, names[i])) {
+            return names[i];
+        }
+    }
+
+    return r->connection->proxy_protocol ? ag_literal("PROXY protocol")
+                                         : ag_literal("");
+}

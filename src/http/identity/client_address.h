@@ -1,0 +1,37 @@
+/* The client's address as nginx has it, and whether that is only a proxy's. */
+
+#ifndef NGX_HTTP_AG_CLIENT_ADDRESS_H
+#define NGX_HTTP_AG_CLIENT_ADDRESS_H
+
+#include "core/address.h"
+#include "http/bridge.h"
+
+
+/* The "realip" module; all NULL in an nginx without it. */
+typedef struct {
+    ngx_module_t       *module;
+    ngx_http_handler_pt handler;
+} ngx_http_ag_realip_t;
+
+/* Begins as all zeros. */
+typedef struct {
+    ag_address_t           address;  /* unspecified on a Unix socket */
+    bool                   resolved; /* by "realip" */
+    bool                   seen;
+    const struct sockaddr *peer; /* the connection's own; NULL if never seen */
+} ngx_http_ag_client_t;
+
+
+/* After the other modules have installed their handlers. */
+void ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip);
+
+/* Takes the address that the present location will see. */
+ngx_int_t ngx_http_ag_client_read(ngx_http_request_t         *r,
+                                  const ngx_http_ag_realip_t *realip,
+                                  ngx_http_ag_client_t       *client);
+
+/* The forwarding header that "realip" has left unresolved; empty if none. */
+ag_str_t ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
+                                       const ngx_http_ag_client_t *client);
+
+#endif /* NGX_HTTP_AG_CLIENT_ADDRESS_H */

@@ -1,0 +1,101 @@
+#include "http/identity/server_names.h"
+
+
+#define NGX_HTTP_AG_MAX_HOST 255
+
+
+ngx_int_t
+ngx_http_ag_server_names_copy(ngx_conf_t *cf, ngx_array_t *names)
+{
+    ngx_http_core_srv_conf_t *cscf;
+
+    cscf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_core_module);
+
+    if (ngx_array_init(names, cf->pool, cscf->server_names.nelts,
+                       sizeof(ngx_http_server_name_t))
+        != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    names->nelts = cscf->server_names.nelts;
+    ngx_memcpy(names->elts, cscf->server_names.elts,
+               names->nelts * names->size);
+
+    return NGX_OK;
+}
+
+
+#if (NGX_PCRE)
+
+/* A pattern that would match the host under a stranger's domain names nothing.
+ */
+static bool
+ngx_http_ag_server_regex_matches(ngx_regex_t *regex, ag_str_t host)
+{
+    u_char    text[NGX_HTTP_AG_MAX_HOST + sizeof(".example.invalid")];
+    ngx_str_t own, foreign;
+
+    own = ngx_http_ag_ngx_str(host);
+
+    foreign.data = text;
+    foreign.len = ngx_sprintf(text, "%V.example.invalid", &own) - text;
+
+    return ngx_regex_exec(regex, &own, NULL, 0) >= 0
+           && ngx_regex_exec(regex, &foreign, NULL, 0) == NGX_REGEX_NO_MATCHED;
+}
+
+#endif
+
+
+/* "www.*" ends in anyone's domain, and so matches nothing here. */
+static bool
+ngx_http_ag_server_name_matches(ag_str_t name, ag_str_t host)
+{
+    if (ag_str_starts(name, ag_literal("*."))) {
+        name = ag_str_skip(name, 1);
+
+    } else if (!ag_str_starts(name, ag_literal("."))) {
+        return ag_str_equal(name, host);
+
+    } else if (ag_str_equal(ag_str_skip(name, 1), host)) {
+        return true;
+    }
+
+    return host.len > name.len
+           && ag_str_equal(ag_str_skip(host, host.len - name.len), name);
+}
+
+
+bool
+ngx_http_ag_server_names_match(const ngx_array_t *names, ag_str_t host)
+{
+    ngx_uint_t              i;
+    ngx_http_server_name_t *sn = names->elts;
+
+    if (host.len == 0 || host.len > NGX_HTTP_AG_MAX_HOST
+        || ag_str_equal(host, ag_literal("_")))
+    {
+        return false;
+    }
+
+    for (i = 0; i < names->nelts; i++) {
+
+#if (NGX_PCRE)
+        if (sn[i].regex) {
+            if (ngx_http_ag_server_regex_matches(sn[i].regex->regex, host)) {
+                return true;
+            }
+
+            continue;
+        }
+#endif
+
+        if (ngx_http_ag_server_name_matches(ngx_http_ag_str(sn[i].name), host))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}

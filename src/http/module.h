@@ -1,0 +1,60 @@
+/* The "agent_guard" switch, and what the capabilities have in common. */
+
+#ifndef NGX_HTTP_AG_MODULE_H
+#define NGX_HTTP_AG_MODULE_H
+
+#include "core/catalog.h"
+#include "http/bridge.h"
+
+
+typedef enum {
+    NGX_HTTP_AG_OFF = 0,
+    NGX_HTTP_AG_DRY_RUN,
+    NGX_HTTP_AG_ON
+} ngx_http_ag_mode_t;
+
+typedef struct {
+    ag_catalog_t catalog;
+    ag_str_t     switched_on; /* file:line of the first switch; may be empty */
+    ngx_int_t    request_id;  /* the index of $request_id */
+} ngx_http_ag_main_conf_t;
+
+typedef struct {
+    bool guarded; /* here or in any of its locations */
+} ngx_http_ag_srv_conf_t;
+
+typedef struct {
+    ngx_uint_t mode;
+} ngx_http_ag_loc_conf_t;
+
+
+extern ngx_module_t ngx_http_agent_guard_module;
+
+
+static ngx_inline ngx_http_ag_main_conf_t *
+ngx_http_ag_main_conf(ngx_conf_t *cf)
+{
+    return ngx_http_conf_get_module_main_conf(cf, ngx_http_agent_guard_module);
+}
+
+
+/* A configuration that is off everywhere maps no memory and fetches nothing. */
+static ngx_inline bool
+ngx_http_ag_in_use(ngx_conf_t *cf)
+{
+    return ngx_http_ag_main_conf(cf)->switched_on.len != 0;
+}
+
+
+/* What "agent_guard" says in the request's present location. */
+static ngx_inline ngx_http_ag_mode_t
+ngx_http_ag_location_mode(ngx_http_request_t *r)
+{
+    ngx_http_ag_loc_conf_t *lcf;
+
+    lcf = ngx_http_get_module_loc_conf(r, ngx_http_agent_guard_module);
+
+    return lcf->mode;
+}
+
+#endif /* NGX_HTTP_AG_MODULE_H */

@@ -1,0 +1,23 @@
+/* The one place where a request waits, and is set going again. */
+
+#ifndef NGX_HTTP_AG_PARK_H
+#define NGX_HTTP_AG_PARK_H
+
+#include "http/request.h"
+
+
+/*
+ * Holds the request in the queue until that is woken or the deadline, a value
+ * of ngx_current_msec, has come; its phase then runs again.  A request that
+ * ends meanwhile leaves the queue by itself.
+ *
+ * NGX_AGAIN when parked; NGX_DECLINED when the deadline is past or too many
+ * are waiting; or NGX_ERROR.
+ */
+ngx_int_t ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
+                           ngx_msec_t deadline);
+
+/* Empties the queue.  Its requests go on after the caller has returned. */
+void ngx_http_ag_wake(ngx_queue_t *queue);
+
+#endif /* NGX_HTTP_AG_PARK_H */

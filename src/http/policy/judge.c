@@ -1,0 +1,142 @@
+#include "http/policy/judge.h"
+#include "http/policy/policy.h"
+
+
+static const ngx_http_ag_refusal_t ngx_http_ag_denied = {
+    .status = NGX_HTTP_FORBIDDEN,
+    .code = "denied",
+    .title = "Forbidden",
+    .detail = "The rules of this site do not allow this request.",
+};
+
+static const ngx_http_ag_refusal_t ngx_http_ag_hidden = {
+    .status = NGX_HTTP_NOT_FOUND,
+    .code = "hidden",
+    .body = NGX_HTTP_AG_BODY_NGINX,
+};
+
+static const ngx_http_ag_refusal_t ngx_http_ag_masked = {
+    .status = NGX_HTTP_OK,
+    .code = "masked",
+    .body = NGX_HTTP_AG_BODY_EMPTY,
+    .headers = { { ag_string("X-Robots-Tag"), ag_string("noindex") } },
+};
+
+static const ngx_http_ag_refusal_t ngx_http_ag_unchecked = {
+    .status = NGX_HTTP_SERVICE_UNAVAILABLE,
+    .code = "identity_unchecked",
+    .title = "Service Unavailable",
+    .detail =
+        "The identity of this crawler cannot be checked now. Retry later.",
+    .headers = { { ag_string("Retry-After"), ag_string("300") } },
+};
+
+
+/* A search engine drops the pages that it is denied, but returns after a 503.
+ */
+static bool
+ngx_http_ag_judge_lacks_only_proof(const ag_rule_block_t *block,
+                                   ag_subject_t           subject)
+{
+    ag_action_t as_verified;
+
+    if (!subject.unchecked || subject.purpose != AG_PURPOSE_SEARCH) {
+        return false;
+    }
+
+    subject.class_id = AG_CLASS_VERIFIED;
+    as_verified = ag_rules_judge(block, &subject).action;
+
+    if (as_verified <= AG_ACTION_ALLOW || !subject.bot->signs) {
+        return as_verified <= AG_ACTION_ALLOW;
+    }
+
+    subject.class_id = AG_CLASS_SIGNED;
+
+    return ag_rules_judge(block, &subject).action <= AG_ACTION_ALLOW;
+}
+
+
+static const ngx_http_ag_refusal_t *
+ngx_http_ag_judge_refusal(ngx_http_ag_request_t *rq,
+                          const ag_rule_block_t *block, ag_action_t action)
+{
+    if (ngx_http_ag_judge_lacks_only_proof(block, rq->subject)) {
+        return &ngx_http_ag_unchecked;
+    }
+
+    if (action == AG_ACTION_HIDE) {
+        return &ngx_http_ag_hidden;
+    }
+
+    if (action == AG_ACTION_MASK) {
+        return rq->subject.write ? &ngx_http_ag_denied : &ngx_http_ag_masked;
+    }
+
+    return ngx_http_ag_invite_signature(rq, block, &ngx_http_ag_denied);
+}
+
+
+ngx_int_t
+ngx_http_ag_judge(ngx_http_ag_request_t *rq)
+{
+    ag_verdict_t                   verdict, *standing;
+    const ngx_http_ag_refusal_t   *refusal;
+    ngx_http_ag_policy_loc_conf_t *plcf;
+
+    if (rq->judgement == NULL) {
+        rq->judgement =
+            ngx_palloc(rq->r->pool, sizeof(ngx_http_ag_judgement_t));
+        if (rq->judgement == NULL) {
+            return NGX_ERROR;
+        }
+
+        rq->judgement->verdict = (ag_verdict_t){ AG_ACTION_ALLOW, NULL };
+    }
+
+    standing = &rq->judgement->verdict;
+
+    if (standing->action == AG_ACTION_EXEMPT) {
+        return NGX_OK;
+    }
+
+    plcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_policy_module);
+    verdict = ag_rules_judge(plcf->block, &rq->subject);
+
+    if (verdict.action == AG_ACTION_ALLOW) {
+        if (standing->rule == NULL) {
+            *standing = verdict;
+        }
+
+        return NGX_OK;
+    }
+
+    *standing = verdict;
+
+    if (verdict.action == AG_ACTION_EXEMPT) {
+        ngx_log_error(NGX_LOG_INFO, rq->r->connection->log, 0,
+                      "agent guard: exempted by %*s",
+                      ngx_http_ag_fmt(verdict.rule->place));
+        return NGX_OK;
+    }
+
+    refusal = ngx_http_ag_judge_refusal(rq, plcf->block, verdict.action);
+
+    return refusal ? ngx_http_ag_refuse(rq, refusal) : NGX_ERROR;
+}
+
+
+ngx_int_t
+ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq)
+{
+    ngx_http_ag_policy_loc_conf_t *plcf;
+
+    plcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_policy_module);
+
+    /* A location in dry run refuses nothing, whatever came before it. */
+    if (!plcf->has_conditions || ngx_http_ag_location_mode(rq->r) != rq->mode) {
+        return NGX_OK;
+    }
+
+    return ngx_http_ag_judge(rq);
+}

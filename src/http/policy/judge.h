@@ -1,0 +1,31 @@
+/* What the policy's directives and variables share with its steps. */
+
+#ifndef NGX_HTTP_AG_JUDGE_H
+#define NGX_HTTP_AG_JUDGE_H
+
+#include "core/rules.h"
+#include "http/refusal.h"
+
+
+typedef struct {
+    ag_rule_block_t *block; /* the innermost that has any rule; may be NULL */
+    bool             has_conditions;
+} ngx_http_ag_policy_loc_conf_t;
+
+struct ngx_http_ag_judgement_s {
+    ag_verdict_t verdict;
+};
+
+
+extern ngx_module_t ngx_http_ag_policy_module;
+
+
+/*
+ * Gives a denial the Accept-Signature header if a signature would have lifted
+ * it.  NULL when there is no memory.
+ */
+const ngx_http_ag_refusal_t *ngx_http_ag_invite_signature(
+    ngx_http_ag_request_t *rq, const ag_rule_block_t *block,
+    const ngx_http_ag_refusal_t *denial);
+
+#endif /* NGX_HTTP_AG_JUDGE_H */

@@ -1,0 +1,249 @@
+#include "http/conf.h"
+#include "http/policy/judge.h"
+#include "http/selector_conf.h"
+
+
+typedef struct {
+    ngx_array_t rules; /* of ag_rule_t *: those of every block */
+} ngx_http_ag_policy_main_conf_t;
+
+
+static char *
+ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
+                       ag_action_t action, ngx_uint_t first)
+{
+    ag_rule_t                      *rule, **slot;
+    ngx_http_ag_policy_main_conf_t *pmcf;
+
+    static const ngx_http_ag_param_t none[] = { { NULL } };
+
+    pmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_policy_module);
+
+    if (plcf->block == NULL) {
+        plcf->block = ngx_pcalloc(cf->pool, sizeof(ag_rule_block_t));
+    }
+
+    rule = ngx_pcalloc(cf->pool, sizeof(ag_rule_t));
+    slot = ngx_http_ag_conf_push(cf, &pmcf->rules, sizeof(ag_rule_t *));
+
+    if (plcf->block == NULL || rule == NULL || slot == NULL
+        || ngx_http_ag_conf_place(cf, &rule->place) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    *slot = rule;
+    rule->action = action;
+    ag_selector_init(&rule->selector, action <= AG_ACTION_ALLOW);
+
+    if (ngx_http_ag_conf_params(cf, first, none, ngx_http_ag_param_selector,
+                                &rule->selector)
+        != NGX_CONF_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
+
+    if (action != AG_ACTION_EXEMPT && !rule->selector.has_class
+        && !rule->selector.has_name)
+    {
+        return "must say whom it means: add class=, bot=, operator= or "
+               "purpose= (class=automated spares people, class=any does not)";
+    }
+
+    ag_rules_add(plcf->block, rule);
+
+    plcf->block->by_path = (cf->cmd_type == NGX_HTTP_LOC_CONF);
+    plcf->has_conditions |= rule->selector.has_condition;
+
+    return NGX_CONF_OK;
+}
+
+
+static char *
+ngx_http_ag_policy_rule(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    ngx_str_t  *value;
+    ag_action_t action;
+
+    value = cf->args->elts;
+
+    for (action = AG_ACTION_ALLOW; action < AG_ACTION_COUNT; action++) {
+        if (ag_str_case_equal(ngx_http_ag_str(value[1]),
+                              ag_action_names[action])) {
+            return ngx_http_ag_policy_add(cf, conf, action, 2);
+        }
+    }
+
+    return ngx_http_ag_conf_error(cf,
+                                  "unknown action \"%V\": begin the rule with "
+                                  "allow, mask, deny or hide",
+                                  &value[1]);
+}
+
+
+static char *
+ngx_http_ag_policy_exempt(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
+{
+    return ngx_http_ag_policy_add(cf, conf, AG_ACTION_EXEMPT, 1);
+}
+
+
+static void *
+ngx_http_ag_policy_create_main_conf(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_policy_main_conf_t));
+}
+
+
+static void
+ngx_http_ag_policy_warn(ngx_conf_t *cf, const ag_rule_t *rule)
+{
+    const char *warning;
+
+    if (ag_rule_is_idle(rule)) {
+        warning = "\"allow\" changes nothing: it spares a client only the "
+                  "later rules of its own block; to lift an outer block's, "
+                  "use \"agent_exempt\"";
+
+    } else if (ag_rule_refuses_people_unawares(rule)) {
+        warning = "a rule that only says whom it spares refuses people too; "
+                  "add class=automated, or class=any if that is meant,";
+
+    } else {
+        return;
+    }
+
+    ngx_log_error(NGX_LOG_WARN, cf->log, 0, "%s in %*s", warning,
+                  ngx_http_ag_fmt(rule->place));
+}
+
+
+static char *
+ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
+{
+    ngx_http_ag_policy_main_conf_t *pmcf = conf;
+
+    ngx_uint_t  i;
+    ag_rule_t **rules = pmcf->rules.elts;
+
+    for (i = 0; i < pmcf->rules.nelts; i++) {
+        if (ngx_http_ag_selector_bind(cf, &rules[i]->selector, rules[i]->place)
+            != NGX_OK)
+        {
+            return NGX_CONF_ERROR;
+        }
+    }
+
+    for (i = 0; i < pmcf->rules.nelts; i++) {
+        ngx_http_ag_policy_warn(cf, rules[i]);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static void *
+ngx_http_ag_policy_create_loc_conf(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_policy_loc_conf_t));
+}
+
+
+static char *
+ngx_http_ag_policy_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
+{
+    ngx_http_ag_policy_loc_conf_t *prev = parent;
+    ngx_http_ag_policy_loc_conf_t *conf = child;
+
+    if (conf->block) {
+        conf->block->outer = prev->block;
+
+    } else {
+        conf->block = prev->block;
+    }
+
+    conf->has_conditions |= prev->has_conditions;
+
+    return NGX_CONF_OK;
+}
+
+
+enum {
+    NGX_HTTP_AG_VARIABLE_ACTION,
+    NGX_HTTP_AG_VARIABLE_RULE,
+    NGX_HTTP_AG_VARIABLE_REFUSAL
+};
+
+
+static ngx_int_t
+ngx_http_ag_policy_variable(ngx_http_request_t *r, ngx_http_variable_value_t *v,
+                            uintptr_t data)
+{
+    ag_str_t               text = ag_string("");
+    const ag_verdict_t    *verdict;
+    ngx_http_ag_request_t *rq;
+
+    rq = ngx_http_ag_request_find(r);
+
+    if (rq == NULL || rq->judgement == NULL) {
+        return ngx_http_ag_variable_is(v, text);
+    }
+
+    verdict = &rq->judgement->verdict;
+
+    if (data == NGX_HTTP_AG_VARIABLE_ACTION) {
+        text = ag_action_names[verdict->action];
+
+    } else if (data == NGX_HTTP_AG_VARIABLE_RULE && verdict->rule) {
+        text = verdict->rule->place;
+
+    } else if (data == NGX_HTTP_AG_VARIABLE_REFUSAL && rq->refusal) {
+        text = ag_cstr(rq->refusal->code);
+    }
+
+    return ngx_http_ag_variable_is(v, text);
+}
+
+
+static ngx_int_t
+ngx_http_ag_policy_add_variables(ngx_conf_t *cf)
+{
+    static const ngx_http_ag_variable_t variables[] = {
+        { ngx_string("agent_action"), NGX_HTTP_AG_VARIABLE_ACTION },
+        { ngx_string("agent_rule"), NGX_HTTP_AG_VARIABLE_RULE },
+        { ngx_string("agent_refusal"), NGX_HTTP_AG_VARIABLE_REFUSAL },
+        { ngx_null_string, 0 },
+    };
+
+    return ngx_http_ag_conf_variables(cf, variables,
+                                      ngx_http_ag_policy_variable);
+}
+
+
+static ngx_command_t ngx_http_ag_policy_commands[] = {
+
+    { ngx_string("agent_rule"), NGX_HTTP_AG_ANY_BLOCK | NGX_CONF_1MORE,
+      ngx_http_ag_policy_rule, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL },
+
+    { ngx_string("agent_exempt"), NGX_HTTP_AG_ANY_BLOCK | NGX_CONF_1MORE,
+      ngx_http_ag_policy_exempt, NGX_HTTP_LOC_CONF_OFFSET, 0, NULL },
+
+    ngx_null_command
+};
+
+
+static ngx_http_module_t ngx_http_ag_policy_module_ctx = {
+    .preconfiguration = ngx_http_ag_policy_add_variables,
+    .create_main_conf = ngx_http_ag_policy_create_main_conf,
+    .init_main_conf = ngx_http_ag_policy_init_main_conf,
+    .create_loc_conf = ngx_http_ag_policy_create_loc_conf,
+    .merge_loc_conf = ngx_http_ag_policy_merge_loc_conf,
+};
+
+
+ngx_module_t ngx_http_ag_policy_module = {
+    NGX_MODULE_V1,
+    .ctx = &ngx_http_ag_policy_module_ctx,
+    .commands = ngx_http_ag_policy_commands,
+    .type = NGX_HTTP_MODULE,
+};

@@ -1,0 +1,16 @@
+/* What they may do: the steps that apply the operator's rules. */
+
+#ifndef NGX_HTTP_AG_POLICY_H
+#define NGX_HTTP_AG_POLICY_H
+
+#include "http/request.h"
+
+
+/* Applies the rules of the present location and the blocks around it. */
+ngx_int_t ngx_http_ag_judge(ngx_http_ag_request_t *rq);
+
+/* Applies them again where an "if=" may see more after "set" and
+ * "auth_request". */
+ngx_int_t ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq);
+
+#endif /* NGX_HTTP_AG_POLICY_H */

@@ -1,0 +1,49 @@
+/* The one place where the module answers in the application's stead. */
+
+#ifndef NGX_HTTP_AG_REFUSAL_H
+#define NGX_HTTP_AG_REFUSAL_H
+
+#include "http/request.h"
+
+
+#define NGX_HTTP_AG_REFUSAL_HEADERS 3
+
+/* What a step answers when it has refused. */
+#define NGX_HTTP_AG_REFUSED NGX_DECLINED
+
+typedef enum {
+    NGX_HTTP_AG_BODY_PROBLEM = 0,
+    NGX_HTTP_AG_BODY_NGINX, /* nginx's own page for the status */
+    NGX_HTTP_AG_BODY_EMPTY
+} ngx_http_ag_refusal_body_t;
+
+/* No text in it is a client's, and none needs escaping in JSON or HTML. */
+struct ngx_http_ag_refusal_s {
+    ngx_uint_t                 status;
+    const char                *code;
+    const char                *title;
+    const char                *detail;
+    ngx_http_ag_refusal_body_t body;
+
+    ag_field_t headers[NGX_HTTP_AG_REFUSAL_HEADERS]; /* up to an empty name */
+};
+
+
+/* Ends a step.  The refusal must last as long as the request. */
+static ngx_inline ngx_int_t
+ngx_http_ag_refuse(ngx_http_ag_request_t       *rq,
+                   const ngx_http_ag_refusal_t *refusal)
+{
+    rq->refusal = refusal;
+
+    return NGX_HTTP_AG_REFUSED;
+}
+
+
+/* Answers with rq->refusal.  Gives the code to finalize the request with. */
+ngx_int_t ngx_http_ag_refusal_send(ngx_http_ag_request_t *rq);
+
+/* Gives a refusal its headers, whoever has made its body. */
+ngx_int_t ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq);
+
+#endif /* NGX_HTTP_AG_REFUSAL_H */

@@ -1,0 +1,123 @@
+#include "http/request.h"
+
+
+/* Marks the state among the pool's cleanups, which a redirect does not wipe. */
+static void
+ngx_http_ag_request_mark(void *data)
+{
+}
+
+
+ngx_http_ag_request_t *
+ngx_http_ag_request_find(ngx_http_request_t *r)
+{
+    ngx_pool_cleanup_t    *cln;
+    ngx_http_ag_request_t *rq;
+
+    r = r->main;
+    rq = ngx_http_get_module_ctx(r, ngx_http_agent_guard_module);
+
+    if (rq || !(r->internal || r->filter_finalize)) {
+        return rq;
+    }
+
+    for (cln = r->pool->cleanup; cln; cln = cln->next) {
+        if (cln->handler == ngx_http_ag_request_mark) {
+            ngx_http_set_ctx(r, cln->data, ngx_http_agent_guard_module);
+            return cln->data;
+        }
+    }
+
+    return NULL;
+}
+
+
+static bool
+ngx_http_ag_request_holds(void *data, void *condition)
+{
+    ngx_str_t value;
+
+    if (ngx_http_complex_value(data, condition, &value) != NGX_OK) {
+        return false;
+    }
+
+    return value.len > 1 || (value.len == 1 && value.data[0] != '0');
+}
+
+
+static ngx_int_t
+ngx_http_ag_request_path(ngx_http_request_t *r, ag_str_t *path)
+{
+    u_char                   *p;
+    size_t                    i, len;
+    ngx_http_core_srv_conf_t *cscf;
+
+    *path = ngx_http_ag_str(r->uri);
+
+    cscf = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
+
+    if (cscf->merge_slashes || !r->complex_uri) {
+        return NGX_OK;
+    }
+
+    /* Or "//admin" would slip past a rule for "/admin". */
+
+    p = ngx_pnalloc(r->pool, path->len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    for (i = 0, len = 0; i < path->len; i++) {
+        if (path->data[i] != '/' || len == 0 || p[len - 1] != '/') {
+            p[len++] = path->data[i];
+        }
+    }
+
+    *path = ag_str(p, len);
+
+    return NGX_OK;
+}
+
+
+ngx_http_ag_request_t *
+ngx_http_ag_request_get(ngx_http_request_t *r)
+{
+    ngx_pool_cleanup_t    *cln;
+    ngx_http_ag_request_t *rq;
+
+    rq = ngx_http_ag_request_find(r);
+    if (rq) {
+        return rq;
+    }
+
+    cln = ngx_pool_cleanup_add(r->pool, sizeof(ngx_http_ag_request_t));
+    if (cln == NULL) {
+        return NULL;
+    }
+
+    rq = cln->data;
+    *rq = (ngx_http_ag_request_t){ .r = r };
+
+    if (ngx_http_ag_request_path(r, &rq->subject.path) != NGX_OK) {
+        return NULL;
+    }
+
+    rq->subject.target = ngx_http_ag_str(r->unparsed_uri);
+    rq->subject.method = ngx_http_ag_str(r->method_name);
+    rq->subject.write = !(r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))
+                        && ag_method_is_write(rq->subject.method);
+    rq->subject.holds = ngx_http_ag_request_holds;
+    rq->subject.data = r;
+
+    cln->handler = ngx_http_ag_request_mark;
+    ngx_http_set_ctx(r, rq, ngx_http_agent_guard_module);
+
+    return rq;
+}
+
+
+bool
+ngx_http_ag_request_lost_method(const ngx_http_ag_request_t *rq)
+{
+    return rq->subject.write && rq->r->method == NGX_HTTP_GET;
+}

@@ -1,0 +1,52 @@
+/* What the module keeps of a request, through every internal redirect. */
+
+#ifndef NGX_HTTP_AG_REQUEST_H
+#define NGX_HTTP_AG_REQUEST_H
+
+#include "core/subject.h"
+#include "http/module.h"
+
+
+/* Each part's own state is defined in its own files, and is NULL until used. */
+typedef struct ngx_http_ag_identity_s    ngx_http_ag_identity_t;
+typedef struct ngx_http_ag_judgement_s   ngx_http_ag_judgement_t;
+typedef struct ngx_http_ag_parking_s     ngx_http_ag_parking_t;
+typedef struct ngx_http_ag_refusal_s     ngx_http_ag_refusal_t;
+typedef struct ngx_http_ag_reservation_s ngx_http_ag_reservation_t;
+
+typedef struct {
+    ngx_http_request_t *r;
+    ag_subject_t        subject;
+
+    /* The strictest of the locations so far. */
+    ngx_http_ag_mode_t mode;
+
+    /* The refusal is the answer; what follows is only its error page. */
+    bool refused;
+
+    const ngx_http_ag_refusal_t *refusal; /* set in a dry run too */
+
+    ngx_http_ag_identity_t    *identity;
+    ngx_http_ag_judgement_t   *judgement;
+    ngx_http_ag_parking_t     *parking;
+    ngx_http_ag_reservation_t *reservation;
+} ngx_http_ag_request_t;
+
+/*
+ * A step answers NGX_OK to go on, NGX_AGAIN once it has parked the request,
+ * what ngx_http_ag_refuse() gives it, NGX_ERROR, or a status for nginx to
+ * send.  It is entered again after every wait and every internal redirect.
+ */
+typedef ngx_int_t (*ngx_http_ag_step_pt)(ngx_http_ag_request_t *rq);
+
+
+/* The main request's, for a subrequest too.  NULL if it is not guarded. */
+ngx_http_ag_request_t *ngx_http_ag_request_find(ngx_http_request_t *r);
+
+/* Finds or makes it, for a main request.  NULL when there is no memory. */
+ngx_http_ag_request_t *ngx_http_ag_request_get(ngx_http_request_t *r);
+
+/* Whether "error_page" has turned the client's write into a GET. */
+bool ngx_http_ag_request_lost_method(const ngx_http_ag_request_t *rq);
+
+#endif /* NGX_HTTP_AG_REQUEST_H */

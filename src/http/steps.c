@@ -1,0 +1,267 @@
+#include "http/steps.h"
+#include "http/conf.h"
+#include "http/identity/identity.h"
+#include "http/policy/policy.h"
+#include "http/refusal.h"
+#include "http/reservation.h"
+
+
+/* Before the server's own "if" and "rewrite", which may ask who it is. */
+static const ngx_http_ag_step_pt ngx_http_ag_server_steps[] = {
+    ngx_http_ag_identify,
+    NULL,
+};
+
+/*
+ * In every location on the way, before its "return" or "rewrite" can end it.
+ * Not in the access phase, whose refusals "satisfy any" overrides.
+ */
+static const ngx_http_ag_step_pt ngx_http_ag_location_steps[] = {
+    ngx_http_ag_identify,
+    ngx_http_ag_report_proxy,
+    ngx_http_ag_judge,
+    NULL,
+};
+
+/* After nginx's authentication and "try_files"; before "mirror". */
+static const ngx_http_ag_step_pt ngx_http_ag_forward_steps[] = {
+    ngx_http_ag_judge_conditions,
+    ngx_http_ag_check_digests,
+    ngx_http_ag_gather_nonces,
+    ngx_http_ag_reserve,
+    NULL,
+};
+
+static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
+
+
+static ngx_int_t
+ngx_http_ag_steps_run(ngx_http_ag_request_t     *rq,
+                      const ngx_http_ag_step_pt *step, ngx_http_ag_mode_t mode)
+{
+    bool      dry;
+    ngx_int_t rc;
+
+    dry = (mode == NGX_HTTP_AG_DRY_RUN);
+
+    /* A dry run stops deciding where a real one would have stopped. */
+    if (rq->refused || (dry && rq->refusal)) {
+        return NGX_DECLINED;
+    }
+
+    for (rc = NGX_OK; *step && rc == NGX_OK; step++) {
+        rc = (*step)(rq);
+    }
+
+    switch (rc) {
+
+    case NGX_OK:
+        return NGX_DECLINED;
+
+    case NGX_AGAIN:
+        return NGX_DONE;
+
+    case NGX_ERROR:
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+
+    case NGX_HTTP_AG_REFUSED:
+        break;
+
+    default:
+        return rc;
+    }
+
+    ngx_log_error(NGX_LOG_INFO, rq->r->connection->log, 0,
+                  "agent guard: %s with \"%s\"",
+                  dry ? "would have refused" : "refused", rq->refusal->code);
+
+    if (dry) {
+        return NGX_DECLINED;
+    }
+
+    ngx_http_finalize_request(rq->r, ngx_http_ag_refusal_send(rq));
+
+    return NGX_DONE;
+}
+
+
+static ngx_int_t
+ngx_http_ag_server_handler(ngx_http_request_t *r)
+{
+    ngx_http_ag_mode_t      mode;
+    ngx_http_ag_request_t  *rq;
+    ngx_http_ag_srv_conf_t *scf;
+
+    scf = ngx_http_get_module_srv_conf(r, ngx_http_agent_guard_module);
+
+    if (!scf->guarded || r != r->main) {
+        return NGX_DECLINED;
+    }
+
+    /* Even if only a location is guarded, note the path before it changes. */
+    rq = ngx_http_ag_request_get(r);
+    if (rq == NULL) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    mode = ngx_http_ag_location_mode(r);
+
+    if (mode == NGX_HTTP_AG_OFF) {
+        return NGX_DECLINED;
+    }
+
+    return ngx_http_ag_steps_run(rq, ngx_http_ag_server_steps, mode);
+}
+
+
+static ngx_int_t
+ngx_http_ag_location_handler(ngx_http_request_t *r)
+{
+    ngx_http_ag_mode_t     mode;
+    ngx_http_ag_request_t *rq;
+
+    mode = ngx_http_ag_location_mode(r);
+
+    if (mode == NGX_HTTP_AG_OFF || r != r->main) {
+        return NGX_DECLINED;
+    }
+
+    rq = ngx_http_ag_request_get(r);
+    if (rq == NULL) {
+        return NGX_HTTP_INTERNAL_SERVER_ERROR;
+    }
+
+    rq->mode = ngx_max(rq->mode, mode);
+
+    return ngx_http_ag_steps_run(rq, ngx_http_ag_location_steps, mode);
+}
+
+
+/* NULL for a subrequest, and for a request that no location has guarded. */
+static ngx_http_ag_request_t *
+ngx_http_ag_steps_guarded(ngx_http_request_t *r)
+{
+    ngx_http_ag_request_t *rq;
+
+    rq = (r == r->main) ? ngx_http_ag_request_find(r) : NULL;
+
+    return (rq && rq->mode != NGX_HTTP_AG_OFF) ? rq : NULL;
+}
+
+
+static ngx_int_t
+ngx_http_ag_forward_handler(ngx_http_request_t *r)
+{
+    ngx_http_ag_request_t *rq;
+
+    rq = ngx_http_ag_steps_guarded(r);
+
+    return rq ? ngx_http_ag_steps_run(rq, ngx_http_ag_forward_steps, rq->mode)
+              : NGX_DECLINED;
+}
+
+
+static ngx_int_t
+ngx_http_ag_header_filter(ngx_http_request_t *r)
+{
+    ngx_http_ag_request_t *rq;
+
+    rq = ngx_http_ag_steps_guarded(r);
+
+    if (rq) {
+        /* The client may retry, on another worker, the moment it has this. */
+        ngx_http_ag_reservation_settle(rq);
+
+        if (rq->refused && ngx_http_ag_refusal_add_headers(rq) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    return ngx_http_next_header_filter(r);
+}
+
+
+static ngx_int_t
+ngx_http_ag_log_handler(ngx_http_request_t *r)
+{
+    ngx_http_ag_request_t *rq;
+
+    rq = ngx_http_ag_steps_guarded(r);
+
+    if (rq) {
+        ngx_http_ag_reservation_settle(rq);
+    }
+
+    return NGX_OK;
+}
+
+
+/* nginx runs a phase's handlers from the last to the first. */
+static ngx_int_t
+ngx_http_ag_steps_insert(ngx_conf_t *cf, ngx_http_phases phase,
+                         ngx_http_handler_pt handler, ngx_uint_t before)
+{
+    ngx_uint_t                 i;
+    ngx_array_t               *handlers;
+    ngx_http_handler_pt       *h;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+    handlers = &cmcf->phases[phase].handlers;
+
+    if (ngx_array_push(handlers) == NULL) {
+        return NGX_ERROR;
+    }
+
+    h = handlers->elts;
+
+    for (i = handlers->nelts - 1; i > before; i--) {
+        h[i] = h[i - 1];
+    }
+
+    h[i] = handler;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_ag_steps_init(ngx_conf_t *cf)
+{
+    ngx_uint_t i, mirror;
+
+    if (!ngx_http_ag_in_use(cf)) {
+        return NGX_OK;
+    }
+
+    /* The first precontent handlers are mirror's, if built, and try_files'. */
+    mirror =
+        (ngx_http_ag_conf_find_module(cf, "ngx_http_mirror_module") != NULL);
+
+    const struct {
+        ngx_http_phases     phase;
+        ngx_http_handler_pt handler;
+        ngx_uint_t          before; /* how many of the others it precedes */
+    } hooks[] = {
+        { NGX_HTTP_SERVER_REWRITE_PHASE, ngx_http_ag_server_handler,
+          NGX_MAX_UINT32_VALUE },
+        { NGX_HTTP_REWRITE_PHASE, ngx_http_ag_location_handler,
+          NGX_MAX_UINT32_VALUE },
+        { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_forward_handler, mirror },
+        { NGX_HTTP_LOG_PHASE, ngx_http_ag_log_handler, 0 },
+    };
+
+    for (i = 0; i < ag_countof(hooks); i++) {
+        if (ngx_http_ag_steps_insert(cf, hooks[i].phase, hooks[i].handler,
+                                     hooks[i].before)
+            != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
+    }
+
+    ngx_http_next_header_filter = ngx_http_top_header_filter;
+    ngx_http_top_header_filter = ngx_http_ag_header_filter;
+
+    return NGX_OK;
+}
