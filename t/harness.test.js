@@ -140,6 +140,7 @@ test('a bad configuration is reported by nginx -t and at start', async (t) => {
 test('a configuration that could reach beyond loopback is refused', async (t) => {
   const direct = { directFetch: true };
   for (const [conf, options = {}] of [
+    ['load_module ngx_http_agent_guard_module.so;'],
     ['agent_fetch on;'],
     ['agent_fetch on; # agent_fetch off;'],
     ['agent_fetch on proxy=http://127.0.0.1.example:3128;'],

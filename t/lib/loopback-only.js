@@ -18,7 +18,11 @@ export function assertLoopbackOnly(conf, { directFetch }) {
   const resolvers = directives(conf, 'resolver').flat().filter((arg) => !arg.includes('='));
   if (!resolvers.every(isLoopback)) refuse('a resolver is not on loopback');
 
-  for (const args of directives(conf, 'agent_fetch')) {
+  const fetches = directives(conf, 'agent_fetch');
+  const loaded = directives(conf, 'load_module').some(([file]) => file.includes('agent_guard'));
+  if (loaded && fetches.length === 0) refuse('agent_fetch is on by default');
+
+  for (const args of fetches) {
     if (args[0] === 'off') continue;
 
     const proxies = args.flatMap((arg) => /^proxy=(.*)/.exec(arg)?.[1] ?? []);
