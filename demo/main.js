@@ -1,0 +1,30 @@
+import { once } from 'node:events';
+import { withScope } from '../t/lib/index.js';
+import { play } from './play.js';
+import { scenes } from './scenes.js';
+import { rules, startStage } from './stage.js';
+
+const args = process.argv.slice(2);
+if (args.some((arg) => arg !== '--stay')) {
+  console.error('usage: scripts/demo [--stay]');
+  process.exit(2);
+}
+
+async function stayUp(stage) {
+  const interrupted = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
+  console.log('\nTry the scenes yourself, and vary them:');
+  for (const { title, command } of scenes(stage)) console.log(`\n# ${title}\n${command}`);
+  console.log(`\nThe shop stays at ${stage.url} until Ctrl-C.`);
+  await interrupted;
+}
+
+await withScope(async (scope) => {
+  const stage = await startStage(scope);
+  console.log(`A shop is behind nginx at ${stage.url}. Visitors' addresses are played by`);
+  console.log(`X-Forwarded-For; nothing leaves this machine.\n\n${rules.trim().replace(/^(?=.)/gm, '   ')}`);
+
+  for (const [index, scene] of scenes(stage).entries()) {
+    if (!await play(scene, index + 1)) process.exitCode = 1;
+  }
+  if (args.includes('--stay')) await stayUp(stage);
+});

@@ -1,0 +1,43 @@
+// Each scene is a shell command that ends in curl, and what it must get.
+
+import { commandPath, userAgents } from '../t/lib/index.js';
+import { googleAddress, shopper } from './stage.js';
+
+const elsewhere = '198.51.100.7';
+
+const curl = (userAgent, address, rest) =>
+  `curl -si -A '${userAgent}' -H 'X-Forwarded-For: ${address}' ${rest}`;
+
+export const scenes = ({ url, keyPath }) => [
+  {
+    title: 'A signed agent orders a kettle',
+    story: 'It looks like a browser, but its signature fits a key that its operator publishes.',
+    command: `'${commandPath}' sign --key '${keyPath}' --agent ${shopper} --method POST ${url}/orders |\n`
+      + curl(userAgents.browser, elsewhere, `-H @- -d product=kettle ${url}/orders`),
+    expect: { status: 201, class: 'signed', name: 'Shopper', action: 'allow' },
+  },
+  {
+    title: 'Googlebot reads the products',
+    story: "Its address is in Google's list.",
+    command: curl(userAgents.googlebot, googleAddress, `${url}/products`),
+    expect: { status: 200, class: 'verified', name: 'Googlebot', action: 'allow' },
+  },
+  {
+    title: 'An impostor says that it is Googlebot',
+    story: "Neither Google's list nor reverse DNS agrees.",
+    command: curl(userAgents.googlebot, elsewhere, `${url}/products`),
+    expect: { status: 403, class: 'spoofed', name: 'Googlebot', action: 'deny' },
+  },
+  {
+    title: 'An anonymous bot tries to order',
+    story: 'It proves nothing, so it may read but not write.',
+    command: curl('python-requests/2.32.3', elsewhere, `-d product=kettle ${url}/orders`),
+    expect: { status: 403, class: 'anonymous', action: 'deny' },
+  },
+  {
+    title: 'A person orders a teapot',
+    story: 'Nothing suggests automation, and no rule matches.',
+    command: curl(userAgents.browser, elsewhere, `-d product=teapot ${url}/orders`),
+    expect: { status: 201, class: 'browser', action: 'allow' },
+  },
+];
