@@ -1,0 +1,36 @@
+function quantile(values, fraction) {
+  const sorted = [...values].sort((a, b) => a - b);
+  const position = (sorted.length - 1) * fraction;
+  const [below, above] = [sorted[Math.floor(position)], sorted[Math.ceil(position)]];
+  return below + (above - below) * (position % 1);
+}
+
+const median = (values) => quantile(values, 0.5);
+
+/** Prints each contender's cost and the verdict; gives whether the target is met. */
+export function report({ bare, guard, peers, target }, costs, digits) {
+  const added = (contender) => costs.get(contender)
+    .map((cost, round) => (contender.includesNginx ? cost - costs.get(bare)[round] : cost));
+
+  function print(name, values, note) {
+    const [low, middle, high] = [0.25, 0.5, 0.75].map((fraction) => quantile(values, fraction).toFixed(digits));
+    const spread = values.length > 1 ? `  (quartiles ${low} to ${high})` : '';
+    console.log(`    ${name.padEnd(36)}${middle.padStart(8)} ${note}${spread}`);
+  }
+
+  print(bare.name, costs.get(bare), 'total');
+  for (const contender of [...peers, guard]) {
+    print(contender.name, added(contender), contender.includesNginx ? 'added' : 'total');
+  }
+
+  const [ours, theirs] = [guard, target.peer].map((contender) => median(added(contender)));
+  const goal = `target: at most ${target.ratio} × ${target.peer.name}`;
+  if (ours <= 0 || theirs <= 0) {
+    console.log(`    ${goal}; lost in noise: NOT SHOWN`);
+    return false;
+  }
+
+  const met = ours / theirs <= target.ratio;
+  console.log(`    ${goal}; measured ${(ours / theirs).toPrecision(3)}: ${met ? 'met' : 'NOT MET'}`);
+  return met;
+}
