@@ -12,7 +12,7 @@
 
 /* Times of verification, rounded up, over that of Ed25519. */
 #define AG_KEY_COST_P256 2
-#define AG_KEY_COST_P384 20
+#define AG_KEY_COST_P384 13
 
 
 ag_algorithm_t
@@ -89,8 +89,9 @@ ag_key_init_ec(ag_key_t *key, ag_str_t x, ag_str_t y, ag_error_t *error)
 
 
 /*
- * The work grows with the square of the modulus and with the exponent.  With
- * 2048 bits and the usual three bytes, it is under that of Ed25519.
+ * An upper bound.  The work grows with the square of the modulus and with the
+ * exponent.  With 2048 bits and the usual three bytes, it is under that of
+ * Ed25519.
  */
 static unsigned
 ag_key_rsa_cost(ag_str_t n, ag_str_t e)

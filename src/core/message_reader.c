@@ -146,6 +146,10 @@ ag_reader_parse(ag_reader_t *reader, ag_str_t value, ag_sf_field_t field,
     ag_sf_item_t  *items;
     ag_sf_result_t result;
 
+    if (!ag_reader_spend(reader, value.len * AG_READER_PARSE_COST)) {
+        return AG_REASON_SIGNATURE_TOO_LARGE;
+    }
+
     result = ag_sf_parse(value, field, &reader->space, first);
 
     if (result == AG_SF_NO_SPACE && reader->space.count < AG_READER_MAX_ITEMS) {

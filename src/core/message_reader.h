@@ -16,6 +16,9 @@
 #define AG_READER_ALLOWANCE ((size_t) 256 * 1024)
 #define AG_READER_MAX_ITEMS 512 /* in a field, parameters included */
 
+/* What parsing a byte takes from the allowance; copying it takes 1. */
+#define AG_READER_PARSE_COST 4
+
 /* Enough for ordinary requests to need no items from the pool. */
 #define AG_READER_OWN_ITEMS 48
 

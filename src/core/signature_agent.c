@@ -1,6 +1,23 @@
 #include "core/signature_agent.h"
 
 
+static ag_reason_t
+ag_signature_agents_check_count(const ag_sf_item_t *member)
+{
+    size_t count;
+
+    for (count = 0; member; member = member->next) {
+        count++;
+    }
+
+    if (count > AG_SIGNATURE_AGENTS_MAX) {
+        return AG_REASON_SIGNATURE_TOO_LARGE;
+    }
+
+    return count ? AG_REASON_NONE : AG_REASON_AGENT_MALFORMED;
+}
+
+
 ag_signature_agents_t
 ag_signature_agents_read(ag_reader_t *reader)
 {
@@ -28,8 +45,8 @@ ag_signature_agents_read(ag_reader_t *reader)
         reader, value, lone ? AG_SF_FIELD_ITEM : AG_SF_FIELD_DICTIONARY,
         AG_REASON_AGENT_MALFORMED, &agents.first);
 
-    if (!agents.fault && agents.first == NULL) {
-        agents.fault = AG_REASON_AGENT_MALFORMED;
+    if (!agents.fault) {
+        agents.fault = ag_signature_agents_check_count(agents.first);
     }
 
     return agents;

@@ -7,7 +7,8 @@
 #include "core/message_reader.h"
 
 
-#define AG_SIGNATURE_AGENT "signature-agent"
+#define AG_SIGNATURE_AGENT      "signature-agent"
+#define AG_SIGNATURE_AGENTS_MAX 32
 
 typedef struct {
     ag_reason_t         fault; /* AG_REASON_AGENT_MISSING without the field */

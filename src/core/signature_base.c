@@ -128,7 +128,7 @@ ag_base_add_from_target(ag_buffer_t *out, ag_reader_t *reader,
 
     query = reader->message->target;
 
-    if (!ag_reader_spend(reader, query.len)) {
+    if (!ag_reader_spend(reader, query.len * AG_READER_PARSE_COST)) {
         return AG_REASON_SIGNATURE_TOO_LARGE;
     }
 

@@ -57,7 +57,7 @@ typedef struct {
  *
  * AG_REASON_SIGNATURE_TOO_LARGE is for what passes AG_WBA_MAX_SIGNATURES,
  * AG_COMPONENTS_MAX, AG_SIGNATURE_BASE_MAX, AG_KEY_MAX_SIZE,
- * AG_READER_MAX_ITEMS or AG_READER_ALLOWANCE.
+ * AG_SIGNATURE_AGENTS_MAX, AG_READER_MAX_ITEMS or AG_READER_ALLOWANCE.
  */
 bool ag_wba_read(const ag_pool_t *pool, const ag_message_t *message,
                  const ag_wba_clock_t *clock, ag_wba_signatures_t *signatures);
