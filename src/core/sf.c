@@ -8,6 +8,7 @@ typedef struct {
     const uint8_t *end;
     ag_sf_space_t  space;
     bool           no_space;
+    size_t         oddities; /* places so far that may not be canonical */
 } ag_sf_parser_t;
 
 /* A chain of items that is being built. */
@@ -15,6 +16,9 @@ typedef struct {
     ag_sf_item_t **first;
     ag_sf_item_t **tail;
 } ag_sf_chain_t;
+
+/* To be copied: clearing an item in place compiles to a slow "rep stos". */
+static const ag_sf_item_t ag_sf_blank;
 
 
 static bool
@@ -30,8 +34,7 @@ ag_sf_take(ag_sf_parser_t *parser, uint8_t c)
 }
 
 
-/* True when there was any. */
-static bool
+static size_t
 ag_sf_skip_spaces(ag_sf_parser_t *parser)
 {
     const uint8_t *start;
@@ -42,7 +45,7 @@ ag_sf_skip_spaces(ag_sf_parser_t *parser)
         /* void */
     }
 
-    return parser->p != start;
+    return (size_t) (parser->p - start);
 }
 
 
@@ -93,7 +96,7 @@ ag_sf_append(ag_sf_parser_t *parser, ag_sf_chain_t *chain)
     item = parser->space.items++;
     parser->space.count--;
 
-    *item = (ag_sf_item_t){ 0 };
+    *item = ag_sf_blank;
 
     *chain->tail = item;
     chain->tail = &item->next;
@@ -121,6 +124,8 @@ ag_sf_parse_key(ag_sf_parser_t *parser, ag_sf_chain_t *chain)
         link = &(*link)->branch[ag_sf_branch(key, depth)];
     }
 
+    parser->oddities += *link != NULL;
+
     item = *link ? *link : ag_sf_append(parser, chain);
     if (item == NULL) {
         return NULL;
@@ -132,6 +137,7 @@ ag_sf_parse_key(ag_sf_parser_t *parser, ag_sf_chain_t *chain)
     item->type = AG_SF_BOOLEAN;
     item->escaped = false;
     item->number = 1;
+    item->canonical.len = 0;
     item->params = NULL;
 
     return item;
@@ -141,9 +147,18 @@ ag_sf_parse_key(ag_sf_parser_t *parser, ag_sf_chain_t *chain)
 static bool
 ag_sf_parse_bare_item(ag_sf_parser_t *parser, ag_sf_item_t *item)
 {
-    parser->p = ag_sf_read_bare_item(parser->p, parser->end, item);
+    const uint8_t *start = parser->p;
 
-    return parser->p != NULL;
+    parser->p = ag_sf_read_bare_item(start, parser->end, item);
+    if (parser->p == NULL) {
+        return false;
+    }
+
+    /* Strings, tokens and integers from "1" up have only one spelling. */
+    parser->oddities += item->type != AG_SF_STRING && item->type != AG_SF_TOKEN
+                        && (item->type != AG_SF_INTEGER || *start < '1');
+
+    return true;
 }
 
 
@@ -154,7 +169,7 @@ ag_sf_parse_params(ag_sf_parser_t *parser, ag_sf_item_t *item)
     ag_sf_chain_t chain = { &item->params, &item->params };
 
     while (ag_sf_take(parser, ';')) {
-        ag_sf_skip_spaces(parser);
+        parser->oddities += ag_sf_skip_spaces(parser);
 
         param = ag_sf_parse_key(parser, &chain);
         if (param == NULL) {
@@ -170,19 +185,40 @@ ag_sf_parse_params(ag_sf_parser_t *parser, ag_sf_item_t *item)
 }
 
 
+/* "start" and "oddities" are from before the item's value. */
+static bool
+ag_sf_finish_item(ag_sf_parser_t *parser, ag_sf_item_t *item,
+                  const uint8_t *start, size_t oddities)
+{
+    if (!ag_sf_parse_params(parser, item)) {
+        return false;
+    }
+
+    if (parser->oddities == oddities) {
+        item->canonical = ag_str(start, (size_t) (parser->p - start));
+    }
+
+    return true;
+}
+
+
 static bool
 ag_sf_parse_item(ag_sf_parser_t *parser, ag_sf_item_t *item)
 {
+    size_t         oddities = parser->oddities;
+    const uint8_t *start = parser->p;
+
     return item != NULL && ag_sf_parse_bare_item(parser, item)
-           && ag_sf_parse_params(parser, item);
+           && ag_sf_finish_item(parser, item, start, oddities);
 }
 
 
 static bool
 ag_sf_parse_item_or_inner_list(ag_sf_parser_t *parser, ag_sf_item_t *member)
 {
-    bool          apart;
-    ag_sf_chain_t chain = { &member->items, &member->items };
+    size_t         spaces, oddities = parser->oddities;
+    const uint8_t *start = parser->p;
+    ag_sf_chain_t  chain = { &member->items, &member->items };
 
     if (!ag_sf_take(parser, '(')) {
         return ag_sf_parse_item(parser, member);
@@ -191,18 +227,24 @@ ag_sf_parse_item_or_inner_list(ag_sf_parser_t *parser, ag_sf_item_t *member)
     member->type = AG_SF_INNER_LIST;
     member->items = NULL;
 
-    ag_sf_skip_spaces(parser);
-    apart = true;
+    for (;;) {
+        spaces = ag_sf_skip_spaces(parser);
 
-    while (!ag_sf_take(parser, ')')) {
-        if (!apart || !ag_sf_parse_item(parser, ag_sf_append(parser, &chain))) {
+        if (ag_sf_take(parser, ')')) {
+            parser->oddities += spaces;
+            return ag_sf_finish_item(parser, member, start, oddities);
+        }
+
+        if (member->items != NULL && spaces == 0) {
             return false;
         }
 
-        apart = ag_sf_skip_spaces(parser);
-    }
+        parser->oddities += spaces - (member->items != NULL);
 
-    return ag_sf_parse_params(parser, member);
+        if (!ag_sf_parse_item(parser, ag_sf_append(parser, &chain))) {
+            return false;
+        }
+    }
 }
 
 
@@ -267,7 +309,9 @@ ag_sf_parse(ag_str_t text, ag_sf_field_t field, ag_sf_space_t *space,
     ag_sf_parser_t parser;
 
     text = text.len ? text : ag_literal("");
-    parser = (ag_sf_parser_t){ text.data, text.data + text.len, *space, false };
+    parser = (ag_sf_parser_t){ .p = text.data,
+                               .end = text.data + text.len,
+                               .space = *space };
 
     if (!ag_sf_parse_field(&parser, field, &chain)) {
         *first = NULL;

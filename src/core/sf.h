@@ -38,6 +38,12 @@ struct ag_sf_item_s {
         ag_sf_item_t *items;  /* an inner list's first, or NULL */
     };
 
+    /*
+     * The value and its parameters as they were sent, where that is plainly
+     * their canonical form, as it is from most senders; otherwise empty.
+     */
+    ag_str_t canonical;
+
     ag_sf_item_t *params;
     ag_sf_item_t *next;
     ag_sf_item_t *branch[2]; /* the parser's index of keys */

@@ -216,6 +216,11 @@ ag_sf_write_inner_list(ag_buffer_t *out, const ag_sf_item_t *item)
 void
 ag_sf_write_value(ag_buffer_t *out, const ag_sf_item_t *item)
 {
+    if (item->canonical.len != 0) {
+        ag_buffer_add(out, item->canonical);
+        return;
+    }
+
     if (item->type == AG_SF_INNER_LIST) {
         ag_sf_write_inner_list(out, item->items);
 

@@ -122,6 +122,46 @@ test_many_keys_take_no_quadratic_time(void **state)
 }
 
 
+/* Takes away the parser's short cuts, so that the writer does all the work. */
+static void
+forget_canonical(const ag_sf_item_t *first)
+{
+    ag_sf_item_t *member;
+
+    for (member = (ag_sf_item_t *) first; member; member = member->next) {
+        member->canonical.len = 0;
+    }
+}
+
+
+static void
+test_text_that_is_taken_for_canonical_is_so(void **state)
+{
+    int                 i, shortened = 0;
+    ag_str_t            quick;
+    const ag_sf_item_t *first;
+
+    for (i = 0; i < 30000; i++) {
+        if (parse(
+                unit_mutate(ag_literal("a=(\"b\";c=10 d;e -0 );f=?1;g, h=(i "
+                                       "\"j\";k=l 20);m=\"n\";o=300;p, q=r;s")),
+                AG_SF_FIELD_DICTIONARY, &first)
+            == AG_SF_OK)
+        {
+            shortened += first && first->next && first->next->canonical.len;
+
+            quick = canonical(first);
+            forget_canonical(first);
+            assert_true(ag_str_equal(canonical(first), quick));
+        }
+
+        unit_pool_reset();
+    }
+
+    assert_true(shortened > 1000);
+}
+
+
 static void
 test_whatever_parses_has_a_stable_canonical_form(void **state)
 {
@@ -280,7 +320,7 @@ join_lines(const json_t *lines)
             &out, ag_str(json_string_value(line), json_string_length(line)));
     }
 
-    return ag_buffer_text(&out);
+    return unit_copy(ag_buffer_text(&out));
 }
 
 
@@ -372,6 +412,7 @@ main(void)
             test_a_repeated_key_has_its_first_place_and_last_value),
         cmocka_unit_test(test_space_is_taken_only_on_success),
         cmocka_unit_test(test_many_keys_take_no_quadratic_time),
+        cmocka_unit_test(test_text_that_is_taken_for_canonical_is_so),
         cmocka_unit_test(test_whatever_parses_has_a_stable_canonical_form),
         cmocka_unit_test(test_published_cases),
     };
