@@ -132,8 +132,10 @@ ag_call_read_arguments(ag_call_t *call, int argc, char **argv, bool *help,
     }
 
     while ((code = getopt_long(argc, argv, ":h", table, NULL)) != -1) {
-        if (code >= AG_OPTION_OWN) {
-            given = &call->options[code - AG_OPTION_OWN];
+        i = (size_t) code - AG_OPTION_OWN;
+
+        if (i < call->command->noptions) {
+            given = &call->options[i];
             given->items[given->count++] = optarg;
 
         } else if (code == AG_OPTION_JSON) {

@@ -61,13 +61,15 @@ check_verifies(const ag_key_t *key, ag_algorithm_t algorithm,
     int      i;
     ag_str_t other;
 
+    static const uint8_t zeros[AG_KEY_MAX_SIZE];
+
     assert_reason(
         ag_key_verify(key, algorithm, ag_str_skip(base, 1), signature),
         AG_REASON_SIGNATURE_MISMATCH);
     assert_reason(ag_key_verify(key, algorithm, base, ag_literal("")),
                   AG_REASON_SIGNATURE_MISMATCH);
 
-    other = ag_str(ag_pool_calloc(&unit_pool, signature.len), signature.len);
+    other = ag_str(zeros, signature.len);
 
     for (i = 0; i < 100; i++, other = unit_mutate(signature)) {
         if (!ag_str_equal(other, signature)) {
