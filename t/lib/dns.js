@@ -4,6 +4,7 @@ import { isIPv6 } from 'node:net';
 import packet from 'dns-packet';
 import { loopback } from './ports.js';
 import { defer } from './scope.js';
+import { until } from './until.js';
 
 const responseCodes = { SERVFAIL: 2, NXDOMAIN: 3 };
 
@@ -20,13 +21,15 @@ export function reverseName(address) {
 /** A name server for nginx's resolver. What it was not told is NXDOMAIN. */
 export async function startDns(scope) {
   const zone = new Map();
+  const barriers = new Map();
   const questions = [];
   const socket = createSocket('udp4');
 
-  socket.on('message', (message, peer) => {
+  socket.on('message', async (message, peer) => {
     const { id, questions: [question] } = packet.decode(message);
     const name = question.name.toLowerCase();
     questions.push({ name, type: question.type });
+    await barriers.get(name);
 
     const entry = zone.get(name) ?? 'NXDOMAIN';
     if (entry === 'silence') return;
@@ -53,6 +56,14 @@ export async function startDns(scope) {
     confirm(address, name) {
       this.set(reverseName(address), { PTR: name });
       this.set(name, { [isIPv6(address) ? 'AAAA' : 'A']: address });
+    },
+
+    /** Keeps questions for the name unanswered until release(). */
+    hold(name) {
+      const before = this.count(name);
+      let release;
+      barriers.set(name.toLowerCase(), new Promise((resolve) => { release = resolve; }));
+      return { reached: () => until(() => this.count(name) > before, `a question for ${name}`), release };
     },
 
     count: (name) => questions.filter((question) => question.name === name.toLowerCase()).length,
