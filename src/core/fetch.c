@@ -1,8 +1,8 @@
 #include "core/fetch.h"
 
+#include "core/ascii.h"
 #include "core/version.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,6 @@
 
 #define AG_FETCH_MAX_REDIRECTS 5L
 #define AG_FETCH_POLL_MS       50
-#define AG_FETCH_HOST_MAX      256
 #define AG_FETCH_ACCEPT_MAX    256
 #define AG_FETCH_STATUS_OK     200
 
@@ -22,12 +21,6 @@
 #define ag_fetch_set(fetch, option, value)                                     \
     (curl_easy_setopt((fetch)->easy, CURLOPT_##option, value) == CURLE_OK)
 
-
-/* What libcurl makes of a URL. */
-typedef struct {
-    char scheme[sizeof("socks5h")];
-    char host[AG_FETCH_HOST_MAX];
-} ag_fetch_url_t;
 
 typedef struct {
     const ag_fetch_request_t *request;
@@ -48,18 +41,6 @@ typedef struct {
 } ag_fetch_t;
 
 
-/* Top-level names that mean something only inside a network. */
-static const char *const ag_fetch_local_domains[] = {
-    "alt",   "arpa",        "consul",   "corp",    "home",
-    "lan",   "internal",    "intranet", "invalid", "local",
-    "onion", "localdomain", "private",  "svc",
-};
-
-/* Those that leave the lookup of names to the proxy. */
-static const char *const ag_fetch_proxy_schemes[] = { "http", "https",
-                                                      "socks4a", "socks5h" };
-
-
 bool
 ag_fetch_init(ag_error_t *error)
 {
@@ -70,182 +51,6 @@ ag_fetch_init(ag_error_t *error)
     return code == CURLE_OK
            || ag_error_set(error, "cannot start libcurl: %s",
                            curl_easy_strerror(code));
-}
-
-
-static bool
-ag_fetch_is_among(const char *word, const char *const *words, size_t count)
-{
-    while (count-- > 0) {
-        if (strcasecmp(word, words[count]) == 0) {
-            return true;
-        }
-    }
-
-    return false;
-}
-
-
-static CURLUcode
-ag_fetch_url_part(CURLU *handle, CURLUPart part, char *out, size_t size)
-{
-    char     *text;
-    CURLUcode code;
-
-    code = curl_url_get(handle, part, &text, 0);
-
-    if (code == CURLUE_OK) {
-        if ((size_t) snprintf(out, size, "%s", text) >= size) {
-            code = CURLUE_MALFORMED_INPUT;
-        }
-
-        curl_free(text);
-    }
-
-    return code;
-}
-
-
-/* The cause does not quote the URL, which may hold a password. */
-static bool
-ag_fetch_url_parse(const char *text, unsigned flags, ag_fetch_url_t *url,
-                   ag_error_t *error)
-{
-    CURLU    *handle;
-    CURLUcode code;
-
-    handle = curl_url();
-    code = handle ? curl_url_set(handle, CURLUPART_URL, text,
-                                 flags | CURLU_NON_SUPPORT_SCHEME)
-                  : CURLUE_OUT_OF_MEMORY;
-
-    if (code == CURLUE_OK) {
-        code = ag_fetch_url_part(handle, CURLUPART_SCHEME, url->scheme,
-                                 sizeof(url->scheme));
-    }
-
-    if (code == CURLUE_OK) {
-        code = ag_fetch_url_part(handle, CURLUPART_HOST, url->host,
-                                 sizeof(url->host));
-    }
-
-    curl_url_cleanup(handle);
-
-    if (code != CURLUE_OK) {
-        ag_error_set(error, "not a valid URL: %s", curl_url_strerror(code));
-    }
-
-    return code == CURLUE_OK;
-}
-
-
-static bool
-ag_fetch_host_address(const char *host, ag_address_t *address)
-{
-    ag_str_t text;
-
-    text = ag_cstr(host);
-
-    if (text.len > 2 && host[0] == '[' && host[text.len - 1] == ']') {
-        text = ag_str(host + 1, text.len - 2);
-    }
-
-    return ag_address_parse(text, address);
-}
-
-
-static bool
-ag_fetch_url_is_https(const ag_fetch_url_t *url)
-{
-    return strcmp(url->scheme, "https") == 0;
-}
-
-
-static bool
-ag_fetch_url_is_safe(const ag_fetch_url_t *url, ag_error_t *error)
-{
-    bool         loopback;
-    ag_address_t address;
-
-    loopback = ag_fetch_host_address(url->host, &address)
-                   ? ag_address_is_loopback(address)
-                   : strcasecmp(url->host, "localhost") == 0;
-
-    return ag_fetch_url_is_https(url)
-           || (loopback && strcmp(url->scheme, "http") == 0)
-           || ag_error_set(error, "the URL must start with https://, or with "
-                                  "http:// for a loopback address");
-}
-
-
-bool
-ag_fetch_url_check(const char *url, ag_error_t *error)
-{
-    ag_fetch_url_t parsed;
-
-    return ag_fetch_url_parse(url, 0, &parsed, error)
-           && ag_fetch_url_is_safe(&parsed, error);
-}
-
-
-bool
-ag_fetch_proxy_check(const char *url, ag_error_t *error)
-{
-    ag_fetch_url_t parsed;
-
-    return ag_fetch_url_parse(url, CURLU_GUESS_SCHEME, &parsed, error)
-           && (ag_fetch_is_among(parsed.scheme, ag_fetch_proxy_schemes,
-                                 ag_countof(ag_fetch_proxy_schemes))
-               || ag_error_set(error, "a proxy's URL must start with http://, "
-                                      "https://, socks5h:// or socks4a://"));
-}
-
-
-static bool
-ag_fetch_address_is_allowed(ag_address_t address, ag_ranges_t allow)
-{
-    return ag_address_is_public(address) || ag_ranges_contain(allow, address);
-}
-
-
-static bool
-ag_fetch_literal_is_in(const char *literal, ag_ranges_t ranges)
-{
-    ag_address_t address;
-
-    return ag_fetch_host_address(literal, &address)
-           && ag_ranges_contain(ranges, address);
-}
-
-
-bool
-ag_fetch_host_is_allowed(const char *host, ag_ranges_t allow)
-{
-    const char  *p, *top;
-    ag_address_t address;
-
-    if (ag_fetch_host_address(host, &address)) {
-        return ag_fetch_address_is_allowed(address, allow);
-    }
-
-    for (p = top = host; *p; p++) {
-        if (*p == '.') {
-            top = p + 1;
-
-        } else if (!isalnum((uint8_t) *p) && *p != '-') {
-            return false;
-        }
-    }
-
-    if (strcasecmp(top, "localhost") == 0) {
-        return ag_fetch_literal_is_in("127.0.0.1", allow)
-               || ag_fetch_literal_is_in("::1", allow);
-    }
-
-    /* A proxy may read a name that ends in a number as an address. */
-    return top != host && isalpha((uint8_t) *top)
-           && !ag_fetch_is_among(top, ag_fetch_local_domains,
-                                 ag_countof(ag_fetch_local_domains));
 }
 
 
@@ -461,7 +266,7 @@ ag_fetch_directive_age(const char *directive)
     value += 1 + (value[1] == '"');
 
     if (!ag_str_case_equal(name, ag_literal("max-age"))
-        || !isdigit((uint8_t) *value))
+        || !ag_ascii_is((uint8_t) *value, AG_ASCII_DIGIT))
     {
         return -1;
     }
@@ -543,7 +348,7 @@ ag_fetch(const ag_fetch_request_t *request, ag_fetch_response_t *response,
 {
     ag_fetch_url_t url;
 
-    if (!ag_fetch_url_parse(request->url, 0, &url, error)) {
+    if (!ag_fetch_url_parse(request->url, &url, error)) {
         return AG_FETCH_FAILED;
     }
 

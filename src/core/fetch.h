@@ -3,7 +3,7 @@
 #ifndef AG_FETCH_H
 #define AG_FETCH_H
 
-#include "core/address.h"
+#include "core/fetch_url.h"
 
 
 typedef struct {
@@ -41,19 +41,6 @@ typedef struct {
 
 /* Once per process, before any thread fetches. */
 bool ag_fetch_init(ag_error_t *error);
-
-/* Whether an operator's URL will do: HTTPS, or plain HTTP to loopback. */
-bool ag_fetch_url_check(const char *url, ag_error_t *error);
-
-/* Whether this is the URL of a proxy of a kind that looks names up itself. */
-bool ag_fetch_proxy_check(const char *url, ag_error_t *error);
-
-/*
- * Whether a proxy may be asked for the host of an untrusted URL: an address
- * that is public or in "allow", or a name that is not plainly a local one.
- * What that name resolves to is for the proxy to judge.
- */
-bool ag_fetch_host_is_allowed(const char *host, ag_ranges_t allow);
 
 /*
  * Fills the response for AG_FETCH_OK, and the error otherwise.  An operator's
