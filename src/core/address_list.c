@@ -1,6 +1,7 @@
 #include "core/address_list.h"
 
-#include <ctype.h>
+#include "core/ascii.h"
+
 #include <jansson.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -13,6 +14,8 @@
 #define AG_LIST_ENTRY_MAX 64
 
 #define AG_LIST_FIRST_CAPACITY 64
+
+#define AG_LIST_ALNUM (AG_ASCII_LETTER | AG_ASCII_DIGIT)
 
 /* A repeated key would hide entries; a huge number in another does no harm. */
 #define AG_LIST_JSON_FLAGS (JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL)
@@ -75,7 +78,8 @@ ag_list_take_blanks(ag_str_t *text)
     gap = false;
 
     while (text->len > 0) {
-        if (isspace(text->data[0])) {
+        if (text->data[0] == ' '
+            || (text->data[0] >= '\t' && text->data[0] <= '\r')) {
             *text = ag_str_skip(*text, 1);
             gap = true;
 
@@ -110,8 +114,8 @@ ag_list_clean(ag_str_t text, uint8_t out[AG_LIST_ENTRY_MAX])
             break;
         }
 
-        if (gap && len > 0 && isalnum(text.data[0])
-            && (isalnum(out[len - 1])
+        if (gap && len > 0 && ag_ascii_is(text.data[0], AG_LIST_ALNUM)
+            && (ag_ascii_is(out[len - 1], AG_LIST_ALNUM)
                 || (len > 1 && out[len - 1] == ':' && out[len - 2] == ':')))
         {
             out[len++] = ' ';

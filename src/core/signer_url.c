@@ -1,6 +1,7 @@
 #include "core/signer_url.h"
 
 #include "core/address.h"
+#include "core/ascii.h"
 
 #include <arpa/inet.h>
 
@@ -20,24 +21,18 @@ typedef struct {
 } ag_url_cursor_t;
 
 
-/* clang-format off */
-static const bool ag_label_bytes[256] = {
-    ['-'] = true, ['0' ... '9'] = true,
-    ['A' ... 'Z'] = true, ['a' ... 'z'] = true,
-};
-
-/* Printable ASCII but for the space, quotes, "#" and the backslash. */
-static const bool ag_target_bytes[256] = {
-    ['!'] = true, ['$' ... '&'] = true,
-    ['(' ... '['] = true, [']' ... '~'] = true,
-};
-/* clang-format on */
+static bool
+ag_url_is_label_byte(uint8_t c)
+{
+    return ag_ascii_is(c, AG_ASCII_LETTER | AG_ASCII_DIGIT) || c == '-';
+}
 
 
 static bool
-ag_url_is_digit(uint8_t c)
+ag_url_is_target_byte(uint8_t c)
 {
-    return c >= '0' && c <= '9';
+    return ag_ascii_is(c, AG_ASCII_SF_STRING) && c != ' ' && c != '#'
+           && c != '\'';
 }
 
 
@@ -96,7 +91,8 @@ ag_url_take_label(ag_url_cursor_t *c)
     out = c->out;
 
     /* Digits and the hyphen have the bit of lower case already. */
-    for (len = 0; len < rest.len && ag_label_bytes[rest.data[len]]; len++) {
+    for (len = 0; len < rest.len && ag_url_is_label_byte(rest.data[len]); len++)
+    {
         out[len] = rest.data[len] | 0x20;
     }
 
@@ -129,7 +125,7 @@ ag_url_take_name(ag_url_cursor_t *c, bool wildcards)
     host.len = (size_t) (c->in - host.data);
 
     /* Resolvers read "0x7f.1" as an address; no top-level name starts so. */
-    if (ag_url_is_digit(*label)) {
+    if (ag_ascii_is(*label, AG_ASCII_DIGIT)) {
         return ag_address_parse(host, &address);
     }
 
@@ -174,7 +170,8 @@ ag_url_take_port(ag_url_cursor_t *c, unsigned implied)
 
     colon = c->in++;
 
-    for (port = 0; c->in < c->end && ag_url_is_digit(*c->in); c->in++) {
+    for (port = 0; c->in < c->end && ag_ascii_is(*c->in, AG_ASCII_DIGIT);
+         c->in++) {
         port = port * 10 + (*c->in - '0');
 
         if (port == 0 || port > AG_PORT_MAX) {
@@ -206,7 +203,7 @@ ag_url_take_target(ag_url_cursor_t *c)
     }
 
     for (i = 0; i < target.len; i++) {
-        if (!ag_target_bytes[target.data[i]]) {
+        if (!ag_url_is_target_byte(target.data[i])) {
             return false;
         }
     }
@@ -285,7 +282,7 @@ ag_signer_url_match(ag_str_t pattern, ag_str_t name)
         if (pattern.data[p] == '*' && slashes == 2) {
             label = n;
 
-            while (n < name.len && ag_label_bytes[name.data[n]]) {
+            while (n < name.len && ag_url_is_label_byte(name.data[n])) {
                 n++;
             }
 
