@@ -3,9 +3,10 @@
 #include "http/headers.h"
 
 
-void
+ngx_int_t
 ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip)
 {
+    ngx_str_t                  name = ngx_string("realip_remote_addr");
     ngx_array_t               *first;
     ngx_http_core_main_conf_t *cmcf;
 
@@ -14,10 +15,15 @@ ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip)
 
     realip->module = ngx_http_ag_conf_find_module(cf, "ngx_http_realip_module");
 
-    /* No other module of nginx's own has a handler in the first phase. */
-    if (realip->module && first->nelts) {
-        realip->handler = *(ngx_http_handler_pt *) first->elts;
+    if (realip->module == NULL || first->nelts == 0) {
+        return NGX_OK;
     }
+
+    /* No other module of nginx's own has a handler in the first phase. */
+    realip->handler = *(ngx_http_handler_pt *) first->elts;
+    realip->peer_index = ngx_http_get_variable_index(cf, &name);
+
+    return realip->peer_index == NGX_ERROR ? NGX_ERROR : NGX_OK;
 }
 
 
@@ -35,21 +41,22 @@ ngx_http_ag_client_read(ngx_http_request_t         *r,
                         const ngx_http_ag_realip_t *realip,
                         ngx_http_ag_client_t       *client)
 {
-    ngx_pool_cleanup_t *cln;
+    ngx_pool_cleanup_t        *cln;
+    ngx_http_variable_value_t *peer;
 
     if (realip->handler == NULL) {
         ngx_http_ag_client_take(r, client);
         return NGX_OK;
     }
 
-    /* Its context shows that realip has acted, but a redirect wipes that. */
-    if (!client->seen) {
-        client->seen = true;
-        client->peer =
-            r->ctx[realip->module->ctx_index] ? NULL : r->connection->sockaddr;
+    /* realip leaves the peer's text where it is, and gives the client another.
+     */
+    peer = ngx_http_get_indexed_variable(r, realip->peer_index);
+    if (peer == NULL) {
+        return NGX_ERROR;
     }
 
-    client->resolved = (r->connection->sockaddr != client->peer);
+    client->resolved = (r->connection->addr_text.data != peer->data);
     ngx_http_ag_client_take(r, client);
 
     if (client->resolved) {
@@ -65,7 +72,7 @@ ngx_http_ag_client_read(ngx_http_request_t         *r,
         return NGX_ERROR;
     }
 
-    if (r->connection->sockaddr != client->peer) {
+    if (r->connection->addr_text.data != peer->data) {
         client->resolved = true;
         ngx_http_ag_client_take(r, client);
 

@@ -11,19 +11,17 @@
 typedef struct {
     ngx_module_t       *module;
     ngx_http_handler_pt handler;
+    ngx_int_t           peer_index; /* of $realip_remote_addr */
 } ngx_http_ag_realip_t;
 
-/* Begins as all zeros. */
 typedef struct {
-    ag_address_t           address;  /* unspecified on a Unix socket */
-    bool                   resolved; /* by "realip" */
-    bool                   seen;
-    const struct sockaddr *peer; /* the connection's own; NULL if never seen */
+    ag_address_t address;  /* unspecified on a Unix socket */
+    bool         resolved; /* by "realip" */
 } ngx_http_ag_client_t;
 
 
 /* After the other modules have installed their handlers. */
-void ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip);
+ngx_int_t ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip);
 
 /* Takes the address that the present location will see. */
 ngx_int_t ngx_http_ag_client_read(ngx_http_request_t         *r,

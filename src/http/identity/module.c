@@ -168,9 +168,8 @@ ngx_http_ag_identity_find_realip(ngx_conf_t *cf)
     ngx_http_ag_identity_main_conf_t *imcf;
 
     imcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_identity_module);
-    ngx_http_ag_realip_find(cf, &imcf->realip);
 
-    return NGX_OK;
+    return ngx_http_ag_realip_find(cf, &imcf->realip);
 }
 
 
