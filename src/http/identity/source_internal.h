@@ -60,6 +60,7 @@ void ngx_http_ag_sources_forget_discovered(void);
 
 /* source_record.c: the shared copies */
 
+/* As a worker starts.  Ends the attempts of workers that have died. */
 ngx_int_t ngx_http_ag_records_init(void);
 
 /* Updates source->state.  Gives the content, for free(), if it has changed. */

@@ -25,6 +25,7 @@ struct ngx_http_ag_record_s {
     ngx_http_ag_source_state_t state;
     ngx_http_ag_content_t     *content;
     time_t                     used;
+    ngx_pid_t                  fetcher; /* who holds the lease */
     bool                       discovered;
 };
 
@@ -36,13 +37,42 @@ typedef struct {
 static ngx_http_ag_records_t *ngx_http_ag_records;
 
 
+/* They count as failures, so that a fetch that kills its worker backs off. */
+static void
+ngx_http_ag_records_end_orphaned_leases(void)
+{
+    ngx_http_ag_record_t *record;
+
+    ngx_http_ag_store_lock();
+
+    for (record = ngx_http_ag_records->first; record; record = record->next) {
+        if (record->state.leased_until && kill(record->fetcher, 0) == -1
+            && ngx_errno == NGX_ESRCH)
+        {
+            record->state.leased_until = 0;
+            record->state.attempted = ngx_time();
+            record->state.fault = NGX_HTTP_AG_SOURCE_UNAVAILABLE;
+            record->state.failures++;
+            ngx_http_ag_records->generation++;
+        }
+    }
+
+    ngx_http_ag_store_unlock();
+}
+
+
 ngx_int_t
 ngx_http_ag_records_init(void)
 {
     ngx_http_ag_records = ngx_http_ag_store_root(NGX_HTTP_AG_ROOT_SOURCES,
                                                  sizeof(ngx_http_ag_records_t));
+    if (ngx_http_ag_records == NULL) {
+        return NGX_ERROR;
+    }
 
-    return ngx_http_ag_records ? NGX_OK : NGX_ERROR;
+    ngx_http_ag_records_end_orphaned_leases();
+
+    return NGX_OK;
 }
 
 
@@ -259,6 +289,7 @@ ngx_http_ag_record_lease(const ngx_http_ag_source_t *source, time_t seconds)
     leased = (record && record->state.attempts == source->state.attempts);
 
     if (leased) {
+        record->fetcher = ngx_pid;
         record->state.attempts++;
         record->state.attempted = ngx_time();
         record->state.leased_until = ngx_time() + seconds;

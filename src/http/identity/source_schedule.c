@@ -1,5 +1,4 @@
-/* Decides when a source is fetched, and holds the requests that wait for one.
- */
+/* When a source is fetched, and the requests that wait for one. */
 
 #include "core/budget.h"
 #include "core/saved_copy.h"
@@ -49,7 +48,7 @@ ngx_http_ag_source_is_due(const ngx_http_ag_source_t *source)
     time_t                            interval;
     const ngx_http_ag_source_state_t *state = &source->state;
 
-    /* The worker that was fetching it has died. */
+    /* A lease that has run out was never ended by its worker. */
     if (state->leased_until) {
         return !ngx_http_ag_source_is_leased(source);
     }
