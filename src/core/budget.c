@@ -6,32 +6,26 @@
 #define AG_BUDGET_MEMORY (60 * AG_SECOND)
 
 
-/* An address that is not remembered takes over the place of another. */
+/* The place of an address, which others share.  Its tag is never 0. */
 static ag_budget_client_t *
-ag_budget_client(ag_budget_t *budget, ag_address_t address)
+ag_budget_client(ag_budget_t *budget, ag_address_t address, uint32_t *tag)
 {
-    uint64_t            hash;
-    ag_budget_client_t *client;
+    uint64_t hash;
 
     hash = ag_address_is_ipv4(address) ? address.low : address.high;
     hash = (hash ^ budget->seed) * 0x9e3779b97f4a7c15;
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
 
-    client = &budget->clients[hash >> (64 - AG_BUDGET_CLIENT_BITS)];
+    *tag = (uint32_t) hash | 1;
 
-    if (client->tag != (uint32_t) hash) {
-        *client = (ag_budget_client_t){ .tag = (uint32_t) hash };
-    }
-
-    return client;
+    return &budget->clients[hash >> (64 - AG_BUDGET_CLIENT_BITS)];
 }
 
 
 static int64_t *
-ag_budget_group(ag_budget_t *budget, const ag_budget_client_t *client,
-                int64_t now)
+ag_budget_group(ag_budget_t *budget, int64_t repaid, int64_t now)
 {
-    return (client->repaid && client->repaid > now - AG_BUDGET_MEMORY)
+    return (repaid && repaid > now - AG_BUDGET_MEMORY)
                ? &budget->wasters_repaid
                : &budget->newcomers_repaid;
 }
@@ -56,14 +50,17 @@ ag_budget_debit(ag_allowance_t allowance, int64_t *repaid, unsigned units,
 bool
 ag_budget_allows(ag_budget_t *budget, ag_address_t address, int64_t now)
 {
+    int64_t             repaid;
+    uint32_t            tag;
     ag_budget_client_t *client;
 
-    client = ag_budget_client(budget, address);
+    client = ag_budget_client(budget, address, &tag);
+    repaid = (client->waster == tag) ? client->repaid : 0;
 
-    return ag_budget_within(budget->each, client->repaid, now)
-           && (client->useful
+    return ag_budget_within(budget->each, repaid, now)
+           && (client->useful == tag
                || ag_budget_within(budget->group,
-                                   *ag_budget_group(budget, client, now), now));
+                                   *ag_budget_group(budget, repaid, now), now));
 }
 
 
@@ -71,20 +68,32 @@ void
 ag_budget_charge(ag_budget_t *budget, ag_address_t address, unsigned units,
                  int64_t now)
 {
+    uint32_t            tag;
     ag_budget_client_t *client;
 
-    client = ag_budget_client(budget, address);
+    client = ag_budget_client(budget, address, &tag);
 
-    ag_budget_debit(budget->group, ag_budget_group(budget, client, now), units,
-                    now);
+    if (client->waster != tag) {
+        client->waster = tag;
+        client->repaid = 0;
+    }
+
+    if (client->useful == tag) {
+        client->useful = 0;
+    }
+
+    ag_budget_debit(budget->group, ag_budget_group(budget, client->repaid, now),
+                    units, now);
     ag_budget_debit(budget->each, &client->repaid, units, now);
-
-    client->useful = false;
 }
 
 
 void
 ag_budget_credit(ag_budget_t *budget, ag_address_t address)
 {
-    ag_budget_client(budget, address)->useful = true;
+    uint32_t            tag;
+    ag_budget_client_t *client;
+
+    client = ag_budget_client(budget, address, &tag);
+    client->useful = tag;
 }

@@ -20,10 +20,11 @@ typedef struct {
     unsigned rate;  /* units a second */
 } ag_allowance_t;
 
+/* Holds the tags of two addresses, so that no waster displaces a useful one. */
 typedef struct {
-    int64_t  repaid; /* when what it has wasted will be paid off */
-    uint32_t tag;
-    bool     useful;
+    uint32_t useful;
+    uint32_t waster;
+    int64_t  repaid; /* when the waster's debt will be paid off */
 } ag_budget_client_t;
 
 /* The caller sets the first three members, and leaves the rest zero. */
