@@ -130,6 +130,7 @@ ngx_http_ag_param_rdns(ngx_conf_t *cf, ngx_str_t *value, void *field)
 
     if (strspn((char *) value->data, "abcdefghijklmnopqrstuvwxyz0123456789-.")
             != value->len
+        || ngx_strstr(value->data, "..")
         || memchr(suffix.data, '.', suffix.len) == NULL)
     {
         return "write a domain, such as rdns=crawl.example.com";
