@@ -8,9 +8,8 @@
 
 
 typedef struct {
-    ngx_array_t
-        crawlers;       /* of ag_bot_t *: AI bots with addresses of their own */
-    ngx_array_t others; /* the other bots that have addresses */
+    ngx_array_t crawlers; /* of ag_bot_t *: the AI bots that have addresses */
+    ngx_array_t others;   /* the other bots that have addresses */
 
     /* Each worker's own. */
     ngx_atomic_uint_t   generation;

@@ -79,8 +79,7 @@ ngx_http_ag_reason_unnamed(ngx_http_ag_request_t *rq)
 }
 
 
-/* A signature that has failed yields to address proof, and to surer disproof.
- */
+/* A failed signature yields to address proof, and to surer disproof. */
 static ag_reason_t
 ngx_http_ag_weigh_failed(ag_subject_t                 *subject,
                          const ngx_http_ag_verified_t *failed,

@@ -70,8 +70,7 @@ ngx_http_ag_source_t *ngx_http_ag_source_add(ngx_conf_t               *cf,
                                              ngx_http_ag_source_kind_t kind,
                                              ag_str_t                  name);
 
-/* The directory at an ag_signer_url_t's "directory".  Good until the next call.
- */
+/* The source for an ag_signer_url_t's "directory", until the next call. */
 ngx_http_ag_source_t *ngx_http_ag_source_discover(ag_str_t url);
 
 /* Changes whenever any source does. */

@@ -28,8 +28,7 @@ ngx_http_ag_identity_text(const ngx_http_ag_request_t *rq, uintptr_t variable)
         [AG_SIGNATURE_VALID] = ag_string("valid"),
     };
 
-    /* Beside a valid signature, a name that is only claimed would look proved.
-     */
+    /* Beside a valid signature, a claimed name would look proved. */
     if (variable >= NGX_HTTP_AG_VARIABLE_NAME
         && subject->class_id == AG_CLASS_UNLISTED)
     {
