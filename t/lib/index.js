@@ -6,6 +6,7 @@ export { reverseName, startDns } from './dns.js';
 export { tempDir, writeFiles } from './files.js';
 export { findingOf, identify, identifying, showIdentity, untilIdentified } from './identity.js';
 export { algorithms, thumbprint } from './keys.js';
+export { mutate, seeded } from './mutate.js';
 export { checkConfig, startNginx } from './nginx.js';
 export { startOrigin } from './origin.js';
 export { commandPath, dataPath, needsData, root } from './paths.js';
