@@ -72,6 +72,26 @@ ngx_http_ag_message_sent_authority(ngx_http_request_t *r, ag_str_t target)
 }
 
 
+/*
+ * nginx ignores what follows the colon, so to it "shop.example:1@evil.example"
+ * is the shop.  To a signer that was given such a URL, it was not.
+ */
+static bool
+ngx_http_ag_message_has_sound_port(ag_str_t authority)
+{
+    ag_str_t port = authority;
+
+    if (ag_str_starts(port, ag_literal("["))) {
+        (void) ag_str_cut(&port, ']');
+    }
+
+    (void) ag_str_cut(&port, ':');
+
+    return port.len == 0
+           || ngx_atoi((u_char *) port.data, port.len) != NGX_ERROR;
+}
+
+
 static ag_str_t
 ngx_http_ag_message_drop_suffix(ag_str_t s, ag_str_t suffix)
 {
@@ -93,6 +113,13 @@ ngx_http_ag_message_authority(ngx_http_request_t *r, bool https,
     ag_str_t sent;
 
     sent = ngx_http_ag_message_sent_authority(r, message->request_target);
+
+    if (!ngx_http_ag_message_has_sound_port(sent)) {
+        message->authority = ag_literal("");
+        return NGX_OK;
+    }
+
+    sent = ngx_http_ag_message_drop_suffix(sent, ag_literal(":"));
 
     /* Port 80 is the default too where the connection really is plain. */
 

@@ -2,6 +2,7 @@
 
 
 #define NGX_HTTP_AG_MAX_HOST 255
+#define NGX_HTTP_AG_STRANGER ".example.invalid"
 
 
 ngx_int_t
@@ -28,21 +29,54 @@ ngx_http_ag_server_names_copy(ngx_conf_t *cf, ngx_array_t *names)
 
 #if (NGX_PCRE)
 
-/* A pattern that would match the host under a stranger's domain names nothing.
+/* Where the label that ends at "end" begins. */
+static size_t
+ngx_http_ag_label_start(ag_str_t host, size_t end)
+{
+    while (end && host.data[end - 1] != '.') {
+        end--;
+    }
+
+    return end;
+}
+
+
+/* Whether it surely refuses the host with "cut" bytes at "at" replaced. */
+static bool
+ngx_http_ag_regex_refuses(ngx_regex_t *regex, ag_str_t host, size_t at,
+                          size_t cut, const char *with)
+{
+    u_char    text[NGX_HTTP_AG_MAX_HOST + sizeof(NGX_HTTP_AG_STRANGER)];
+    ag_str_t  rest = ag_str_skip(host, at + cut);
+    ngx_str_t other = { 0, text };
+
+    other.len = ngx_sprintf(text, "%*s%s%*s", at, host.data, with,
+                            ngx_http_ag_fmt(rest))
+                - text;
+
+    return ngx_regex_exec(regex, &other, NULL, 0) == NGX_REGEX_NO_MATCHED;
+}
+
+
+/*
+ * A pattern names "a.example" only if it leaves out the domains that a stranger
+ * could have: "a.example.example.invalid", "xa.example" and "a.xxample".
  */
 static bool
 ngx_http_ag_server_regex_matches(ngx_regex_t *regex, ag_str_t host)
 {
-    u_char    text[NGX_HTTP_AG_MAX_HOST + sizeof(".example.invalid")];
-    ngx_str_t own, foreign;
+    size_t    top, second;
+    ngx_str_t own = ngx_http_ag_ngx_str(host);
 
-    own = ngx_http_ag_ngx_str(host);
+    top = ngx_http_ag_label_start(host, host.len);
+    second = top ? ngx_http_ag_label_start(host, top - 1) : 0;
 
-    foreign.data = text;
-    foreign.len = ngx_sprintf(text, "%V.example.invalid", &own) - text;
-
-    return ngx_regex_exec(regex, &own, NULL, 0) >= 0
-           && ngx_regex_exec(regex, &foreign, NULL, 0) == NGX_REGEX_NO_MATCHED;
+    return top < host.len && ngx_regex_exec(regex, &own, NULL, 0) >= 0
+           && ngx_http_ag_regex_refuses(regex, host, host.len, 0,
+                                        NGX_HTTP_AG_STRANGER)
+           && ngx_http_ag_regex_refuses(regex, host, second, 0, "x")
+           && ngx_http_ag_regex_refuses(regex, host, top, 1,
+                                        host.data[top] == 'x' ? "q" : "x");
 }
 
 #endif
