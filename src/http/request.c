@@ -1,4 +1,5 @@
 #include "http/request.h"
+#include "http/selector_conf.h"
 
 
 /* Marks the state among the pool's cleanups, which a redirect does not wipe. */
@@ -32,35 +33,19 @@ ngx_http_ag_request_find(ngx_http_request_t *r)
 }
 
 
-static bool
-ngx_http_ag_request_holds(void *data, void *condition)
-{
-    ngx_str_t value;
-
-    if (ngx_http_complex_value(data, condition, &value) != NGX_OK) {
-        return false;
-    }
-
-    return value.len > 1 || (value.len == 1 && value.data[0] != '0');
-}
-
-
 static ngx_int_t
 ngx_http_ag_request_path(ngx_http_request_t *r, ag_str_t *path)
 {
-    u_char                   *p;
-    size_t                    i, len;
-    ngx_http_core_srv_conf_t *cscf;
+    u_char *p;
+    size_t  i, len;
 
     *path = ngx_http_ag_str(r->uri);
 
-    cscf = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
-
-    if (cscf->merge_slashes || !r->complex_uri) {
+    if (!r->complex_uri && !r->quoted_uri) {
         return NGX_OK;
     }
 
-    /* Or "//admin" would slip past a rule for "/admin". */
+    /* Or "merge_slashes off" would let "//admin" past a rule for "/admin". */
 
     p = ngx_pnalloc(r->pool, path->len);
     if (p == NULL) {
@@ -106,7 +91,7 @@ ngx_http_ag_request_get(ngx_http_request_t *r)
     rq->subject.method = ngx_http_ag_str(r->method_name);
     rq->subject.write = !(r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))
                         && ag_method_is_write(rq->subject.method);
-    rq->subject.holds = ngx_http_ag_request_holds;
+    rq->subject.holds = ngx_http_ag_condition_holds;
     rq->subject.data = r;
 
     cln->handler = ngx_http_ag_request_mark;

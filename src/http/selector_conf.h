@@ -18,4 +18,7 @@ const char *ngx_http_ag_param_selector(ngx_conf_t *cf, ngx_str_t *arg,
 ngx_int_t ngx_http_ag_selector_bind(ngx_conf_t *cf, ag_selector_t *selector,
                                     ag_str_t place);
 
+/* A subject's holds(): whether an "if=" is neither empty nor "0". */
+bool ngx_http_ag_condition_holds(void *request, void *condition);
+
 #endif /* NGX_HTTP_AG_SELECTOR_CONF_H */

@@ -32,8 +32,7 @@ static const ngx_http_ag_refusal_t ngx_http_ag_unchecked = {
 };
 
 
-/* A search engine drops the pages that it is denied, but returns after a 503.
- */
+/* A search engine drops a page that it is denied, but returns after a 503. */
 static bool
 ngx_http_ag_judge_lacks_only_proof(const ag_rule_block_t *block,
                                    ag_subject_t           subject)
@@ -77,22 +76,11 @@ ngx_http_ag_judge_refusal(ngx_http_ag_request_t *rq,
 }
 
 
-ngx_int_t
-ngx_http_ag_judge(ngx_http_ag_request_t *rq)
+static ngx_int_t
+ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block)
 {
-    ag_verdict_t                   verdict, *standing;
-    const ngx_http_ag_refusal_t   *refusal;
-    ngx_http_ag_policy_loc_conf_t *plcf;
-
-    if (rq->judgement == NULL) {
-        rq->judgement =
-            ngx_palloc(rq->r->pool, sizeof(ngx_http_ag_judgement_t));
-        if (rq->judgement == NULL) {
-            return NGX_ERROR;
-        }
-
-        rq->judgement->verdict = (ag_verdict_t){ AG_ACTION_ALLOW, NULL };
-    }
+    ag_verdict_t                 verdict, *standing;
+    const ngx_http_ag_refusal_t *refusal;
 
     standing = &rq->judgement->verdict;
 
@@ -100,8 +88,7 @@ ngx_http_ag_judge(ngx_http_ag_request_t *rq)
         return NGX_OK;
     }
 
-    plcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_policy_module);
-    verdict = ag_rules_judge(plcf->block, &rq->subject);
+    verdict = ag_rules_judge(block, &rq->subject);
 
     if (verdict.action == AG_ACTION_ALLOW) {
         if (standing->rule == NULL) {
@@ -120,23 +107,64 @@ ngx_http_ag_judge(ngx_http_ag_request_t *rq)
         return NGX_OK;
     }
 
-    refusal = ngx_http_ag_judge_refusal(rq, plcf->block, verdict.action);
+    refusal = ngx_http_ag_judge_refusal(rq, block, verdict.action);
 
     return refusal ? ngx_http_ag_refuse(rq, refusal) : NGX_ERROR;
 }
 
 
 ngx_int_t
-ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq)
+ngx_http_ag_judge(ngx_http_ag_request_t *rq)
 {
+    ngx_http_request_t            *r = rq->r;
+    ngx_http_ag_visit_t           *visit;
     ngx_http_ag_policy_loc_conf_t *plcf;
 
-    plcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_policy_module);
+    if (rq->judgement == NULL) {
+        rq->judgement = ngx_palloc(r->pool, sizeof(ngx_http_ag_judgement_t));
+        if (rq->judgement == NULL) {
+            return NGX_ERROR;
+        }
 
-    /* A location in dry run refuses nothing, whatever came before it. */
-    if (!plcf->has_conditions || ngx_http_ag_location_mode(rq->r) != rq->mode) {
-        return NGX_OK;
+        *rq->judgement =
+            (ngx_http_ag_judgement_t){ .verdict.action = AG_ACTION_ALLOW };
     }
 
-    return ngx_http_ag_judge(rq);
+    plcf = ngx_http_get_module_loc_conf(r, ngx_http_ag_policy_module);
+
+    if (plcf->has_conditions) {
+        visit = ngx_palloc(r->pool, sizeof(ngx_http_ag_visit_t));
+        if (visit == NULL) {
+            return NGX_ERROR;
+        }
+
+        visit->earlier = rq->judgement->visits;
+        visit->block = plcf->block;
+        visit->mode = ngx_http_ag_location_mode(r);
+
+        rq->judgement->visits = visit;
+    }
+
+    return ngx_http_ag_judge_block(rq, plcf->block);
+}
+
+
+ngx_int_t
+ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq)
+{
+    ngx_int_t            rc;
+    ngx_http_ag_visit_t *visit;
+
+    rc = NGX_OK;
+    visit = rq->judgement ? rq->judgement->visits : NULL;
+
+    for (/* void */; visit && rc == NGX_OK; visit = visit->earlier) {
+
+        /* A location in dry run refuses nothing, whatever the others do. */
+        if (visit->mode == rq->mode) {
+            rc = ngx_http_ag_judge_block(rq, visit->block);
+        }
+    }
+
+    return rc;
 }

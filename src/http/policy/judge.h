@@ -12,8 +12,18 @@ typedef struct {
     bool             has_conditions;
 } ngx_http_ag_policy_loc_conf_t;
 
+typedef struct ngx_http_ag_visit_s ngx_http_ag_visit_t;
+
+/* A location on the request's way whose rules have an "if=". */
+struct ngx_http_ag_visit_s {
+    ngx_http_ag_visit_t   *earlier;
+    const ag_rule_block_t *block;
+    ngx_http_ag_mode_t     mode;
+};
+
 struct ngx_http_ag_judgement_s {
-    ag_verdict_t verdict;
+    ag_verdict_t         verdict;
+    ngx_http_ag_visit_t *visits;
 };
 
 

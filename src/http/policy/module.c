@@ -138,6 +138,13 @@ ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
         ngx_http_ag_policy_warn(cf, rules[i]);
     }
 
+    if (pmcf->rules.nelts && !ngx_http_ag_in_use(cf)) {
+        ngx_log_error(NGX_LOG_WARN, cf->log, 0,
+                      "\"agent_guard\" is off everywhere: set it to \"on\" or "
+                      "\"dry_run\", or nothing applies the rule in %*s",
+                      ngx_http_ag_fmt(rules[0]->place));
+    }
+
     return NGX_CONF_OK;
 }
 

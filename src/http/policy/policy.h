@@ -9,8 +9,10 @@
 /* Applies the rules of the present location and the blocks around it. */
 ngx_int_t ngx_http_ag_judge(ngx_http_ag_request_t *rq);
 
-/* Applies them again where an "if=" may see more after "set" and
- * "auth_request". */
+/*
+ * Applies again those of every location on the way that has an "if=", which
+ * may see more after "set" and "auth_request".
+ */
 ngx_int_t ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq);
 
 #endif /* NGX_HTTP_AG_POLICY_H */
