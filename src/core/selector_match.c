@@ -63,16 +63,16 @@ ag_selector_is_covered(const ag_term_t *term, const ag_subject_t *subject)
 static bool
 ag_selector_has_arg(const ag_term_t *term, ag_str_t target, bool favours)
 {
+    size_t           matching;
     ag_target_args_t args;
 
     args = ag_target_count_args(target, term->words[0], term->words[1]);
 
-    if (term->count == 1) {
-        return args.named > 0;
-    }
+    matching = (term->count == 1) ? args.named : args.equal;
 
-    /* Applications differ over which of a repeated argument they take. */
-    return args.equal > 0 && (!favours || args.equal == args.named);
+    /* Applications differ over letter case, and over which repeat they take. */
+    return matching > 0
+           && (!favours || (matching == args.named && args.recased == 0));
 }
 
 
@@ -127,7 +127,8 @@ ag_selector_match(const ag_selector_t *selector, const ag_subject_t *subject)
 
     /* An unlisted signer's signature lends no weight to the name it claims. */
     if (selector->favours && selector->has_name
-        && subject->class_id == AG_CLASS_UNLISTED)
+        && subject->class_id == AG_CLASS_UNLISTED
+        && !(selector->classes >> AG_CLASS_ANONYMOUS & 1))
     {
         return false;
     }

@@ -72,6 +72,24 @@ ag_selector_alloc(const ag_selector_parser_t *p, size_t size)
 }
 
 
+/* For a kind of which a request has one value, and so could not match two. */
+static bool
+ag_selector_append_single(const ag_selector_parser_t *p, ag_term_kind_t kind)
+{
+    const ag_term_t *term;
+
+    for (term = p->selector->terms; term; term = term->next) {
+        if (term->kind == kind && !term->negated && !p->term->negated) {
+            return ag_error_set(p->error, "it is given twice, and both would "
+                                          "have to hold; write one list, or "
+                                          "two rules");
+        }
+    }
+
+    return ag_selector_append(p->selector, p->term, kind);
+}
+
+
 static bool
 ag_selector_split(const ag_selector_parser_t *p)
 {
@@ -186,7 +204,7 @@ ag_selector_parse_names(const ag_selector_parser_t *p, ag_term_kind_t kind)
     p->selector->has_name = true;
     p->term->bots = ag_selector_alloc(p, p->term->count * sizeof(void *));
 
-    return p->term->bots && ag_selector_append(p->selector, p->term, kind);
+    return p->term->bots && ag_selector_append_single(p, kind);
 }
 
 
@@ -234,7 +252,7 @@ ag_selector_parse_method(const ag_selector_parser_t *p)
         }
     }
 
-    return ag_selector_append(p->selector, p->term, AG_TERM_METHOD);
+    return ag_selector_append_single(p, AG_TERM_METHOD);
 }
 
 
@@ -293,7 +311,37 @@ ag_selector_parse_from(const ag_selector_parser_t *p)
 
     p->term->ranges = ag_ranges_merge(ranges, p->term->count);
 
-    return ag_selector_append(p->selector, p->term, AG_TERM_FROM);
+    return ag_selector_append_single(p, AG_TERM_FROM);
+}
+
+
+static bool
+ag_selector_parse_prefix(const ag_selector_parser_t *p)
+{
+    size_t i;
+
+    /* Signs of a glob, a list, a query, or a path that is not normalised. */
+    static const char *const marks[] = { "*",  ",/",  "?",   "%",
+                                         "//", "/./", "/../" };
+
+    for (i = 0; i < ag_countof(marks); i++) {
+        if (memmem(p->value.data, p->value.len, marks[i], strlen(marks[i]))) {
+            return ag_error_set(p->error,
+                                "a prefix cannot have \"%s\"; write the start "
+                                "of one decoded path, or use path=~regex or "
+                                "arg=",
+                                marks[i]);
+        }
+    }
+
+    p->term->words = ag_selector_alloc(p, sizeof(ag_str_t));
+    if (p->term->words == NULL) {
+        return false;
+    }
+
+    p->term->words[0] = p->value;
+
+    return ag_selector_append_single(p, AG_TERM_PREFIX);
 }
 
 
@@ -303,14 +351,7 @@ ag_selector_parse_path(const ag_selector_parser_t *p)
     bool caseless;
 
     if (p->value.data[0] == '/') {
-        p->term->words = ag_selector_alloc(p, sizeof(ag_str_t));
-        if (p->term->words == NULL) {
-            return false;
-        }
-
-        p->term->words[0] = p->value;
-
-        return ag_selector_append(p->selector, p->term, AG_TERM_PREFIX);
+        return ag_selector_parse_prefix(p);
     }
 
     caseless = ag_str_starts(p->value, ag_literal("~*"));

@@ -95,17 +95,19 @@ ag_target_decodes_to(ag_str_t encoded, ag_str_t text, bool caseless)
 ag_target_args_t
 ag_target_count_args(ag_str_t target, ag_str_t name, ag_str_t value)
 {
-    ag_str_t         query, arg;
-    ag_target_args_t count = { 0, 0 };
+    ag_str_t         query, arg, key;
+    ag_target_args_t count = { 0 };
 
     (void) ag_str_cut(&target, '?');
     query = ag_str_cut(&target, '#');
 
     while (query.len) {
         arg = ag_str_cut(&query, '&');
+        key = ag_str_cut(&arg, '=');
 
-        if (ag_target_decodes_to(ag_str_cut(&arg, '='), name, true)) {
+        if (ag_target_decodes_to(key, name, true)) {
             count.named++;
+            count.recased += !ag_target_decodes_to(key, name, false);
             count.equal += ag_target_decodes_to(arg, value, false);
         }
     }

@@ -7,8 +7,9 @@
 
 
 typedef struct {
-    size_t named; /* arguments with the name */
-    size_t equal; /* those of them that have the value too */
+    size_t named;   /* arguments with the name */
+    size_t equal;   /* those of them that have the value too */
+    size_t recased; /* those of them whose name is in another letter case */
 } ag_target_args_t;
 
 
