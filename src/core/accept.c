@@ -27,6 +27,9 @@ ag_accept_weight(ag_str_t parameters)
             if (ag_ascii_is(value.data[i], AG_ASCII_DIGIT)) {
                 weight += (value.data[i] - '0') * unit;
                 unit /= 10;
+
+            } else if (i == 0) {
+                unit /= 10; /* Java sends "q=.2" */
             }
         }
 
@@ -40,11 +43,12 @@ ag_accept_weight(ag_str_t parameters)
 bool
 ag_accept_prefers_html(ag_str_t accept)
 {
-    unsigned html, json, weight;
+    unsigned html, json, any, weight;
     ag_str_t range, type;
 
     html = 0;
     json = 0;
+    any = 0;
 
     while (accept.len) {
         range = ag_str_cut(&accept, ',');
@@ -53,6 +57,9 @@ ag_accept_prefers_html(ag_str_t accept)
 
         if (ag_str_case_equal(type, ag_literal("text/html"))) {
             html = weight;
+
+        } else if (ag_str_equal(type, ag_literal("*/*"))) {
+            any = weight;
 
         } else if (weight > json
                    && (ag_str_case_equal(type, ag_literal("application/json"))
@@ -63,5 +70,5 @@ ag_accept_prefers_html(ag_str_t accept)
         }
     }
 
-    return html > json;
+    return html > json && html >= any;
 }

@@ -6,7 +6,7 @@
 #include "core/str.h"
 
 
-/* Whether it names text/html, with a higher weight than it gives to JSON. */
+/* Whether it names text/html, above JSON and not below its wildcard. */
 bool ag_accept_prefers_html(ag_str_t accept);
 
 #endif /* AG_ACCEPT_H */

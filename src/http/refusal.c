@@ -158,6 +158,16 @@ ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
     const ag_field_t   *h;
     ngx_http_request_t *r = rq->r;
 
+    static const ag_str_t caching[] = {
+        ag_string("Cache-Control"),
+        ag_string("Expires"),
+        ag_string("CDN-Cache-Control"),
+        ag_string("Cloudflare-CDN-Cache-Control"),
+        ag_string("Surrogate-Control"),
+        ag_string("Edge-Control"),
+        ag_string("X-Accel-Expires"),
+    };
+
     for (i = 0; i < NGX_HTTP_AG_REFUSAL_HEADERS; i++) {
         h = &rq->refusal->headers[i];
 
@@ -168,8 +178,9 @@ ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
     }
 
     /* A cache in front must not serve one client's refusal to the next. */
-    ngx_http_ag_header_remove(r, ag_literal("Cache-Control"));
-    ngx_http_ag_header_remove(r, ag_literal("Expires"));
+    for (i = 0; i < ag_countof(caching); i++) {
+        ngx_http_ag_header_remove(r, caching[i]);
+    }
 
     return ngx_http_ag_header_add(r, ag_literal("Cache-Control"),
                                   ag_literal("no-store"));
