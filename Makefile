@@ -32,6 +32,9 @@ OBJS   := $(abspath $(BUILD))/nginx
 .PHONY: all module command unit lint format clean FORCE
 .SECONDARY:
 
+# A CFLAGS on the command line must not replace the one in nginx's Makefile.
+MAKEOVERRIDES :=
+
 all: module command
 module: $(BUILD)/$(MODULE)
 command: $(BUILD)/agent-guard

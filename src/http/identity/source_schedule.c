@@ -78,7 +78,7 @@ ngx_http_ag_source_is_due(const ngx_http_ag_source_t *source)
 static bool
 ngx_http_ag_source_may_be_demanded(const ngx_http_ag_source_t *source)
 {
-    return ngx_http_ag_source_conf->threads && !ngx_exiting
+    return ngx_http_ag_source_conf->threads
            && !ngx_http_ag_source_is_leased(source)
            && (ngx_http_ag_source_is_due(source)
                || (source->state.failures == 0
@@ -291,7 +291,6 @@ ngx_http_ag_schedule_start(ngx_cycle_t *cycle)
 
     ngx_http_ag_poll.handler = ngx_http_ag_poll_handler;
     ngx_http_ag_poll.log = cycle->log;
-    ngx_http_ag_poll.cancelable = 1;
 
     /* A worker that dies is followed by one with the same number. */
     if (ngx_worker == 0) {
