@@ -1,4 +1,5 @@
-/* Text that grows in a pool.  A failure sticks, so one check at the end does.
+/*
+ * Text that grows in a pool.  A failure sticks, so one check at the end does.
  */
 
 #ifndef AG_BUFFER_H
@@ -19,6 +20,9 @@ typedef struct {
 
 /* "size" is a guess, above zero, at how much will be added. */
 ag_buffer_t ag_buffer_create(const ag_pool_t *pool, size_t size);
+
+void ag_buffer_printf(ag_buffer_t *buffer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* For ag_buffer_reserve() alone. */
 bool ag_buffer_grow(ag_buffer_t *buffer, size_t n);

@@ -1,24 +1,26 @@
 #include "core/reason.h"
 
 
-#define AG_REASON_ROW(name, code, status)                                      \
-    { ag_string(code), AG_SIGNATURE_##status },
+#define AG_REASON_CODE(name, code, status)   ag_string(code),
+#define AG_REASON_STATUS(name, code, status) AG_SIGNATURE_##status,
 
-static const struct {
-    ag_str_t              code;
-    ag_signature_status_t status;
-} ag_reasons[] = { AG_REASONS(AG_REASON_ROW) };
+const ag_str_t ag_reason_codes[AG_REASON_COUNT] = { AG_REASONS(
+    AG_REASON_CODE) };
+
+static const ag_signature_status_t ag_reason_statuses[AG_REASON_COUNT] = {
+    AG_REASONS(AG_REASON_STATUS)
+};
 
 
 ag_str_t
 ag_reason_code(ag_reason_t reason)
 {
-    return ag_reasons[reason].code;
+    return ag_reason_codes[reason];
 }
 
 
 ag_signature_status_t
 ag_reason_signature_status(ag_reason_t reason)
 {
-    return ag_reasons[reason].status;
+    return ag_reason_statuses[reason];
 }

@@ -76,8 +76,11 @@ typedef enum {
 #define AG_REASON_CONSTANT(name, code, status) AG_REASON_##name,
 
 typedef enum {
-    AG_REASONS(AG_REASON_CONSTANT)
+    AG_REASONS(AG_REASON_CONSTANT) AG_REASON_COUNT
 } ag_reason_t;
+
+
+extern const ag_str_t ag_reason_codes[AG_REASON_COUNT];
 
 
 ag_str_t              ag_reason_code(ag_reason_t reason);

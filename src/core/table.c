@@ -1,5 +1,6 @@
 #include "core/table.h"
 
+#include <sodium.h>
 #include <stdatomic.h>
 
 
@@ -8,6 +9,24 @@ typedef struct {
     unsigned          live;
     unsigned          same_keeper;
 } ag_table_survey_t;
+
+
+ag_table_key_t
+ag_table_key_extend(ag_table_key_t key, const ag_str_t *parts, size_t count)
+{
+    size_t         i;
+    ag_table_key_t seed;
+
+    for (i = 0; i < count; i++) {
+        seed = key;
+        crypto_shorthash_siphashx24((uint8_t *) &key,
+                                    parts[i].len ? parts[i].data
+                                                 : (const uint8_t *) "",
+                                    parts[i].len, (const uint8_t *) &seed);
+    }
+
+    return key;
+}
 
 
 static ag_table_entry_t *

@@ -45,6 +45,10 @@ ag_table_key_equal(ag_table_key_t a, ag_table_key_t b)
 }
 
 
+/* Hashes the parts under a secret key.  No part can run into the next. */
+ag_table_key_t ag_table_key_extend(ag_table_key_t key, const ag_str_t *parts,
+                                   size_t count);
+
 /* NULL unless the key has an entry that expires after now. */
 ag_table_entry_t *ag_table_find(const ag_table_t *table, ag_table_key_t key,
                                 int64_t now);
@@ -59,7 +63,8 @@ ag_table_entry_t *ag_table_add(const ag_table_t       *table,
                                const ag_table_entry_t *entry, unsigned share,
                                int64_t now);
 
-/* Adds the live entries of another table.  Returns how many kept ones it lost.
+/*
+ * Adds the live entries of another table.  Returns how many kept ones it lost.
  */
 size_t ag_table_import(const ag_table_t *table, const ag_table_t *from,
                        int64_t now);

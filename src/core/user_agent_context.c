@@ -98,7 +98,8 @@ ag_address_start(ag_str_t field)
 
         c = field.data[at];
 
-        /* A letter tells "a.com/path" from "A.com/1.0", and "a@b" from "a@1".
+        /*
+         * A letter tells "a.com/path" from "A.com/1.0", and "a@b" from "a@1".
          */
         if (ag_is_letter(field.data[at + 1])) {
             if (c == '@' || (c == '/' && dotted)) {

@@ -63,7 +63,8 @@ ag_loader(ag_str_t text, uint8_t spare[AG_LOAD_BYTES])
 }
 
 
-/* The bytes from an offset in the text, the first lowest, zeros past the end.
+/*
+ * The bytes from an offset in the text, the first lowest, zeros past the end.
  */
 static inline uint64_t
 ag_load(ag_loader_t loader, size_t at)

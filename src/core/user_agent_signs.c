@@ -142,7 +142,8 @@ ag_signs_add(ag_dictionary_t *dictionary, const ag_pool_t *pool)
 }
 
 
-/* Android puts " Build/" after the name of the device, which may be anything.
+/*
+ * Android puts " Build/" after the name of the device, which may be anything.
  */
 static bool
 ag_in_device_name(ag_str_t text, size_t at)

@@ -1,0 +1,129 @@
+#include "core/secret.h"
+#include "core/file.h"
+
+#include <sodium.h>
+#include <stdlib.h>
+
+
+#define AG_SECRET_MAX_FILE ((size_t) 64 * 1024)
+#define AG_SEAL_NONCE      crypto_aead_xchacha20poly1305_ietf_NPUBBYTES
+
+
+static bool
+ag_secret_is_space(uint8_t c)
+{
+    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+}
+
+
+ag_str_t
+ag_secret_trim(ag_str_t content)
+{
+    size_t   i;
+    ag_str_t text = content;
+
+    for (i = 0; i < content.len; i++) {
+        if (content.data[i] < ' ' && !ag_secret_is_space(content.data[i])) {
+            return content;
+        }
+    }
+
+    if (ag_str_starts(text, ag_literal("\xef\xbb\xbf"))) {
+        text = ag_str_skip(text, 3);
+    }
+
+    while (text.len && ag_secret_is_space(text.data[0])) {
+        text = ag_str_skip(text, 1);
+    }
+
+    while (text.len && ag_secret_is_space(text.data[text.len - 1])) {
+        text.len--;
+    }
+
+    return text;
+}
+
+
+/*
+ * Random bytes may begin or end as white space does, and must keep their
+ * length.
+ */
+static bool
+ag_secret_is_ascii(ag_str_t text)
+{
+    size_t i;
+
+    for (i = 0; i < text.len; i++) {
+        if (text.data[i] > '~') {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+bool
+ag_secret_read(const char *path, ag_secret_t *secret, ag_error_t *error)
+{
+    ag_str_t  text;
+    ag_file_t file;
+
+    if (!ag_file_read(path, AG_SECRET_MAX_FILE, &file, error)) {
+        return false;
+    }
+
+    text = ag_secret_trim(file.content);
+
+    if (!ag_secret_is_ascii(text)) {
+        text = file.content;
+    }
+
+    crypto_generichash(secret->bytes, AG_SECRET_SIZE, text.data, text.len, NULL,
+                       0);
+
+    sodium_memzero((void *) file.content.data, file.content.len);
+    free((void *) file.content.data);
+
+    return text.len >= AG_SECRET_SIZE
+           || ag_error_set(error,
+                           "it has %zu bytes and needs 32; make one with "
+                           "\"agent-guard secret\"",
+                           text.len);
+}
+
+
+ag_secret_t
+ag_secret_derive(const ag_secret_t *secret, ag_str_t use)
+{
+    ag_secret_t key;
+
+    crypto_generichash(key.bytes, AG_SECRET_SIZE, use.data, use.len,
+                       secret->bytes, AG_SECRET_SIZE);
+    return key;
+}
+
+
+void
+ag_secret_seal(const ag_secret_t *key, ag_str_t context, ag_str_t plain,
+               uint8_t *box)
+{
+    randombytes_buf(box, AG_SEAL_NONCE);
+
+    crypto_aead_xchacha20poly1305_ietf_encrypt(
+        box + AG_SEAL_NONCE, NULL, plain.data, plain.len, context.data,
+        context.len, NULL, box, key->bytes);
+}
+
+
+bool
+ag_secret_open(const ag_secret_t *key, ag_str_t context, ag_str_t box,
+               uint8_t *plain)
+{
+    return box.len >= AG_SEAL_OVERHEAD
+           && crypto_aead_xchacha20poly1305_ietf_decrypt(
+                  plain, NULL, NULL, box.data + AG_SEAL_NONCE,
+                  box.len - AG_SEAL_NONCE, context.data, context.len, box.data,
+                  key->bytes)
+                  == 0;
+}

@@ -1,0 +1,40 @@
+/*
+ * What a request uses up by being forwarded.  All of it is taken in one step,
+ * under a token of the request's own, and given back if nothing came of it.
+ */
+
+#ifndef NGX_HTTP_AG_RESERVATION_H
+#define NGX_HTTP_AG_RESERVATION_H
+
+#include "http/request.h"
+
+
+/* No two requests of a fleet have the same. */
+typedef struct {
+    uint64_t worker; /* random */
+    uint64_t serial; /* no two on one machine have the same */
+} ngx_http_ag_token_t;
+
+typedef struct {
+    ag_str_t signer;
+    ag_str_t thumbprint;
+    ag_str_t nonce;
+    time_t   good_until;
+
+    /* Whose share of the memory it takes; empty for every unlisted signer. */
+    ag_str_t keeper;
+} ngx_http_ag_nonce_t;
+
+
+/* Asks for the nonce to be spent.  Its strings must last as the request does.
+ */
+ngx_int_t ngx_http_ag_reservation_add_nonce(ngx_http_ag_request_t     *rq,
+                                            const ngx_http_ag_nonce_t *nonce);
+
+/* The step that takes all that was asked for, or none of it. */
+ngx_int_t ngx_http_ag_reserve(ngx_http_ag_request_t *rq);
+
+/* Once the answer is known: before it leaves, or else when the request ends. */
+ngx_int_t ngx_http_ag_reservation_settle(ngx_http_ag_request_t *rq);
+
+#endif /* NGX_HTTP_AG_RESERVATION_H */
