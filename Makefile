@@ -23,6 +23,7 @@ LIBS      = $(shell pkg-config --libs libcrypto libsodium libcurl jansson \
 CORE    := $(wildcard src/core/*.c)
 CLI     := $(wildcard src/cli/*.c)
 SOURCES := $(sort $(shell find src -name '*.[ch]'))
+EMBEDDED := $(sort $(shell find src -name '*.lua'))
 UNITS   := $(patsubst t/unit/%.c,$(BUILD)/unit/%,$(wildcard t/unit/*_test.c))
 SUPPORT := $(filter-out %_test.c,$(wildcard t/unit/*.c))
 
@@ -40,10 +41,11 @@ module: $(BUILD)/$(MODULE)
 command: $(BUILD)/agent-guard
 
 # nginx's own build makes the module.  It is configured again when a file
-# comes or goes, or a flag changes.
+# comes or goes, or a flag or an embedded file changes.
 $(BUILD)/nginx.inputs: FORCE
 	@mkdir -p $(@D)
 	@echo '$(OBJS) $(NGINX_SRC) $(NGINX_FLAGS) $(CFLAGS) $(SOURCES)' > $@.new
+	@cksum $(EMBEDDED) >> $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 $(BUILD)/nginx/Makefile: config $(BUILD)/nginx.inputs

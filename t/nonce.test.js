@@ -177,11 +177,11 @@ const retries = [
   ['authentication fails', '/locked', 401, 200],
   ['authentication fails, with a proxied error page', '/locked-paged', 401, 200],
   ['a rule denies it', '/denied', 403, 200],
-  ['the connection is refused, with a proxied error page', '/down-paged', 502, 200, { todo: true }],
+  ['the connection is refused, with a proxied error page', '/down-paged', 502, 200],
 ];
 
-for (const [name, path, first, second, options] of retries) {
-  test(`after ${name}, a retry gets ${second}`, options ?? {}, async () => {
+for (const [name, path, first, second] of retries) {
+  test(`after ${name}, a retry gets ${second}`, async () => {
     const request = order();
     assert.equal((await nginx.request(request, { path })).status, first);
     assert.deepEqual(await twice(request), [second, replayed]);

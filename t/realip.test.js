@@ -133,10 +133,11 @@ test('a missing realip is logged with its cure, and not for every request', asyn
   const single = await startNginx(t, { workers: 1, http: bots, server: `agent_guard on; location / { ${pass} }` });
   const complaints = () => single.log.lines(/realip/);
 
-  await single.request(visitor(userAgents.browser, inside));
   await single.request(visitor('Crawler'));
   assert.deepEqual(complaints(), []);
 
+  await single.request(visitor(userAgents.browser, inside));
+  assert.equal(complaints().length, 1);
   for (let i = 0; i < 5; i++) await single.request(visitor('Crawler', inside));
   assert.equal(complaints().length, 1);
   assert.match(complaints()[0], /\[error\].*"x-forwarded-for".*"set_real_ip_from".*client: 127\.0\.0\.1/);

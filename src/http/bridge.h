@@ -40,6 +40,18 @@ ngx_http_ag_now(void)
 }
 
 
+/* For what several workers must put in order. */
+static ngx_inline int64_t
+ngx_http_ag_precise_now(void)
+{
+    struct timespec ts;
+
+    (void) clock_gettime(CLOCK_REALTIME, &ts);
+
+    return ts.tv_sec * AG_SECOND + ts.tv_nsec;
+}
+
+
 /* Ends a variable's handler.  Empty text is a variable that is not found. */
 static ngx_inline ngx_int_t
 ngx_http_ag_variable_is(ngx_http_variable_value_t *v, ag_str_t text)

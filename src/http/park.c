@@ -7,6 +7,8 @@ struct ngx_http_ag_parking_s {
     ngx_event_t event;
     ngx_queue_t link;
     bool        queued;
+    ngx_msec_t  since;
+    ngx_msec_t *waited; /* may be NULL */
 };
 
 static ngx_uint_t ngx_http_ag_parked;
@@ -41,6 +43,12 @@ ngx_http_ag_park_resume(ngx_event_t *ev)
     ngx_connection_t      *c = r->connection;
 
     ngx_http_ag_park_leave(rq->parking);
+
+    if (rq->parking->waited) {
+        *rq->parking->waited += ngx_current_msec - rq->parking->since;
+        rq->parking->waited = NULL;
+    }
+
     ngx_http_set_log_request(c->log, r);
 
     r->read_event_handler = ngx_http_block_reading;
@@ -109,6 +117,23 @@ ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
     r->write_event_handler = ngx_http_request_empty_handler;
 
     return NGX_AGAIN;
+}
+
+
+ngx_int_t
+ngx_http_ag_park_within(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
+                        ngx_msec_t limit, ngx_msec_t *waited)
+{
+    ngx_int_t rc;
+
+    rc = ngx_http_ag_park(rq, queue, ngx_current_msec + limit - *waited);
+
+    if (rc == NGX_AGAIN) {
+        rq->parking->since = ngx_current_msec;
+        rq->parking->waited = waited;
+    }
+
+    return rc;
 }
 
 

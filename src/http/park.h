@@ -17,6 +17,10 @@
 ngx_int_t ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
                            ngx_msec_t deadline);
 
+/* The same, for waits that share a time limit; adds this one to *waited. */
+ngx_int_t ngx_http_ag_park_within(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
+                                  ngx_msec_t limit, ngx_msec_t *waited);
+
 /* Empties the queue.  Its requests go on after the caller has returned. */
 void ngx_http_ag_wake(ngx_queue_t *queue);
 

@@ -14,11 +14,12 @@ ngx_http_ag_refusal_json(u_char *p, u_char *last,
                          ngx_http_variable_value_t   *id)
 {
     return ngx_slprintf(p, last,
-                        "{\"type\":\"about:blank\",\"title\":\"%s\","
+                        "{\"type\":\"%s\",\"title\":\"%s\","
                         "\"status\":%ui,\"detail\":\"%s\",\"code\":\"%s\","
-                        "\"request_id\":\"%v\"}\n",
+                        "\"request_id\":\"%v\"%*s}\n",
+                        refusal->type ? refusal->type : "about:blank",
                         refusal->title, refusal->status, refusal->detail,
-                        refusal->code, id);
+                        refusal->code, id, ngx_http_ag_fmt(refusal->members));
 }
 
 
@@ -60,7 +61,8 @@ ngx_http_ag_refusal_problem(ngx_http_ag_request_t *rq, ngx_str_t *type,
     mcf = ngx_http_get_module_main_conf(r, ngx_http_agent_guard_module);
     id = ngx_http_get_indexed_variable(r, mcf->request_id);
 
-    size = NGX_HTTP_AG_REFUSAL_FRAME + ngx_strlen(refusal->detail);
+    size = NGX_HTTP_AG_REFUSAL_FRAME + ngx_strlen(refusal->detail)
+           + refusal->members.len;
     body->data = ngx_pnalloc(r->pool, size);
 
     if (id == NULL || body->data == NULL) {
@@ -167,6 +169,10 @@ ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
         ag_string("Edge-Control"),
         ag_string("X-Accel-Expires"),
     };
+
+    if (!rq->refused) {
+        return NGX_OK;
+    }
 
     for (i = 0; i < NGX_HTTP_AG_REFUSAL_HEADERS; i++) {
         h = &rq->refusal->headers[i];

@@ -21,8 +21,10 @@ typedef enum {
 struct ngx_http_ag_refusal_s {
     ngx_uint_t                 status;
     const char                *code;
+    const char                *type; /* NULL for about:blank */
     const char                *title;
     const char                *detail;
+    ag_str_t                   members; /* more JSON, each after a comma */
     ngx_http_ag_refusal_body_t body;
 
     ag_field_t headers[NGX_HTTP_AG_REFUSAL_HEADERS]; /* up to an empty name */
@@ -43,7 +45,7 @@ ngx_http_ag_refuse(ngx_http_ag_request_t       *rq,
 /* Answers with rq->refusal.  Gives the code to finalize the request with. */
 ngx_int_t ngx_http_ag_refusal_send(ngx_http_ag_request_t *rq);
 
-/* Gives a refusal its headers, whoever has made its body. */
+/* The step that gives a refusal its headers, whoever has made its body. */
 ngx_int_t ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq);
 
 #endif /* NGX_HTTP_AG_REFUSAL_H */

@@ -8,6 +8,8 @@
 
 
 /* Each part's own state is defined in its own files, and is NULL until used. */
+typedef struct ngx_http_ag_bill_s        ngx_http_ag_bill_t;
+typedef struct ngx_http_ag_caller_s      ngx_http_ag_caller_t;
 typedef struct ngx_http_ag_identity_s    ngx_http_ag_identity_t;
 typedef struct ngx_http_ag_judgement_s   ngx_http_ag_judgement_t;
 typedef struct ngx_http_ag_parking_s     ngx_http_ag_parking_t;
@@ -24,8 +26,15 @@ typedef struct {
     /* The refusal is the answer; what follows is only its error page. */
     bool refused;
 
+    bool exempt;
+    bool settled;
+
+    ngx_msec_t redis_waited;
+
+    const ngx_http_ag_caller_t  *caller;
     const ngx_http_ag_refusal_t *refusal; /* set in a dry run too */
 
+    ngx_http_ag_bill_t        *bill;
     ngx_http_ag_identity_t    *identity;
     ngx_http_ag_judgement_t   *judgement;
     ngx_http_ag_parking_t     *parking;

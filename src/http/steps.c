@@ -1,9 +1,11 @@
 #include "http/steps.h"
+#include "http/caller.h"
 #include "http/conf.h"
 #include "http/identity/identity.h"
+#include "http/limit/limit.h"
 #include "http/policy/policy.h"
 #include "http/refusal.h"
-#include "http/reservation.h"
+#include "http/reservation/reservation.h"
 
 
 /* Before the server's own "if" and "rewrite", which may ask who it is. */
@@ -18,23 +20,62 @@ static const ngx_http_ag_step_pt ngx_http_ag_server_steps[] = {
  */
 static const ngx_http_ag_step_pt ngx_http_ag_location_steps[] = {
     ngx_http_ag_identify,
-    ngx_http_ag_report_proxy,
     ngx_http_ag_judge,
+    ngx_http_ag_caller_collect,
+    ngx_http_ag_limit_collect,
+    NULL,
+};
+
+/* Just before nginx's authentication, to spare it a client's guessing. */
+static const ngx_http_ag_step_pt ngx_http_ag_preaccess_steps[] = {
+    ngx_http_ag_limit_addresses,
     NULL,
 };
 
 /* After nginx's authentication and "try_files"; before "mirror". */
 static const ngx_http_ag_step_pt ngx_http_ag_forward_steps[] = {
-    ngx_http_ag_judge_conditions,
-    ngx_http_ag_check_digests,
-    ngx_http_ag_gather_nonces,
-    ngx_http_ag_reserve,
+    ngx_http_ag_judge_conditions, ngx_http_ag_limit_charge,
+    ngx_http_ag_check_digests,    ngx_http_ag_gather_nonces,
+    ngx_http_ag_reserve,          NULL,
+};
+
+/*
+ * Once, as the answer is about to leave, for the client may retry on another
+ * worker the moment it has it; or else as the request ends.  These never wait.
+ */
+static const ngx_http_ag_step_pt ngx_http_ag_settle_steps[] = {
+    ngx_http_ag_reservation_settle,
+    ngx_http_ag_limit_settle,
+    ngx_http_ag_count_identity,
+    ngx_http_ag_count_verdict,
+    NULL,
+};
+
+/* On the response's headers.  Nor do these wait. */
+static const ngx_http_ag_step_pt ngx_http_ag_header_steps[] = {
+    ngx_http_ag_refusal_add_headers,
+    ngx_http_ag_limit_add_headers,
     NULL,
 };
 
 static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
 
 
+static ngx_int_t
+ngx_http_ag_steps_take(ngx_http_ag_request_t     *rq,
+                       const ngx_http_ag_step_pt *step)
+{
+    ngx_int_t rc;
+
+    for (rc = NGX_OK; *step && rc == NGX_OK; step++) {
+        rc = (*step)(rq);
+    }
+
+    return rc;
+}
+
+
+/* Gives what a phase handler returns. */
 static ngx_int_t
 ngx_http_ag_steps_run(ngx_http_ag_request_t     *rq,
                       const ngx_http_ag_step_pt *step, ngx_http_ag_mode_t mode)
@@ -49,9 +90,7 @@ ngx_http_ag_steps_run(ngx_http_ag_request_t     *rq,
         return NGX_DECLINED;
     }
 
-    for (rc = NGX_OK; *step && rc == NGX_OK; step++) {
-        rc = (*step)(rq);
-    }
+    rc = ngx_http_ag_steps_take(rq, step);
 
     switch (rc) {
 
@@ -150,29 +189,48 @@ ngx_http_ag_steps_guarded(ngx_http_request_t *r)
 
 
 static ngx_int_t
+ngx_http_ag_steps_continue(ngx_http_request_t        *r,
+                           const ngx_http_ag_step_pt *steps)
+{
+    ngx_http_ag_request_t *rq = ngx_http_ag_steps_guarded(r);
+
+    return rq ? ngx_http_ag_steps_run(rq, steps, rq->mode) : NGX_DECLINED;
+}
+
+
+static ngx_int_t
+ngx_http_ag_preaccess_handler(ngx_http_request_t *r)
+{
+    return ngx_http_ag_steps_continue(r, ngx_http_ag_preaccess_steps);
+}
+
+
+static ngx_int_t
 ngx_http_ag_forward_handler(ngx_http_request_t *r)
 {
-    ngx_http_ag_request_t *rq;
+    return ngx_http_ag_steps_continue(r, ngx_http_ag_forward_steps);
+}
 
-    rq = ngx_http_ag_steps_guarded(r);
 
-    return rq ? ngx_http_ag_steps_run(rq, ngx_http_ag_forward_steps, rq->mode)
-              : NGX_DECLINED;
+static void
+ngx_http_ag_steps_settle(ngx_http_ag_request_t *rq)
+{
+    if (!rq->settled) {
+        rq->settled = true;
+        (void) ngx_http_ag_steps_take(rq, ngx_http_ag_settle_steps);
+    }
 }
 
 
 static ngx_int_t
 ngx_http_ag_header_filter(ngx_http_request_t *r)
 {
-    ngx_http_ag_request_t *rq;
-
-    rq = ngx_http_ag_steps_guarded(r);
+    ngx_http_ag_request_t *rq = ngx_http_ag_steps_guarded(r);
 
     if (rq) {
-        /* The client may retry, on another worker, the moment it has this. */
-        ngx_http_ag_reservation_settle(rq);
+        ngx_http_ag_steps_settle(rq);
 
-        if (rq->refused && ngx_http_ag_refusal_add_headers(rq) != NGX_OK) {
+        if (ngx_http_ag_steps_take(rq, ngx_http_ag_header_steps) != NGX_OK) {
             return NGX_ERROR;
         }
     }
@@ -184,12 +242,10 @@ ngx_http_ag_header_filter(ngx_http_request_t *r)
 static ngx_int_t
 ngx_http_ag_log_handler(ngx_http_request_t *r)
 {
-    ngx_http_ag_request_t *rq;
-
-    rq = ngx_http_ag_steps_guarded(r);
+    ngx_http_ag_request_t *rq = ngx_http_ag_steps_guarded(r);
 
     if (rq) {
-        ngx_http_ag_reservation_settle(rq);
+        ngx_http_ag_steps_settle(rq);
     }
 
     return NGX_OK;
@@ -247,6 +303,7 @@ ngx_http_ag_steps_init(ngx_conf_t *cf)
           NGX_MAX_UINT32_VALUE },
         { NGX_HTTP_REWRITE_PHASE, ngx_http_ag_location_handler,
           NGX_MAX_UINT32_VALUE },
+        { NGX_HTTP_PREACCESS_PHASE, ngx_http_ag_preaccess_handler, 0 },
         { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_forward_handler, mirror },
         { NGX_HTTP_LOG_PHASE, ngx_http_ag_log_handler, 0 },
     };

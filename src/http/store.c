@@ -27,21 +27,7 @@ ngx_http_ag_store_t *ngx_http_ag_store;
 ag_table_key_t
 ngx_http_ag_store_key(const ag_str_t *parts, size_t count)
 {
-    size_t         i;
-    u_char         seed[NGX_HTTP_AG_STORE_SEED];
-    ag_table_key_t key;
-
-    /* The hash of each part keys the next, so no part can run into another. */
-
-    ngx_memcpy(&key, ngx_http_ag_store->seed, sizeof(key));
-
-    for (i = 0; i < count; i++) {
-        ngx_memcpy(seed, &key, sizeof(seed));
-        crypto_shorthash_siphashx24((u_char *) &key, parts[i].data,
-                                    parts[i].len, seed);
-    }
-
-    return key;
+    return ag_table_key_extend(ngx_http_ag_store->seed, parts, count);
 }
 
 
@@ -120,8 +106,10 @@ ngx_http_ag_store_inherit(ngx_http_ag_store_t *store, ngx_http_ag_store_t *old,
 {
     size_t lost;
 
-    ngx_memcpy(store->seed, old->seed, sizeof(store->seed));
-    store->last_token = old->last_token;
+    store->seed = old->seed;
+
+    /* The old workers go on counting for a while. */
+    store->serial = old->serial + NGX_MAX_INT32_VALUE / 2;
 
     /* No lock: the master must never wait for a worker. */
     lost = ag_table_import(&store->table, &old->table, ngx_http_ag_now());
@@ -173,7 +161,7 @@ ngx_http_ag_store_init_zone(ngx_shm_zone_t *zone, void *data)
         ngx_http_ag_store_inherit(store, old, zone->shm.log);
 
     } else {
-        randombytes_buf(store->seed, sizeof(store->seed));
+        randombytes_buf(&store->seed, sizeof(store->seed));
     }
 
     zone->data = store;

@@ -7,11 +7,10 @@
 #include "http/bridge.h"
 
 
-#define NGX_HTTP_AG_STORE_SEED 16
-
 /* The parts that keep structures of their own in the zone's slab. */
 typedef enum {
     NGX_HTTP_AG_ROOT_SOURCES = 0,
+    NGX_HTTP_AG_ROOT_METRICS,
     NGX_HTTP_AG_ROOT_COUNT
 } ngx_http_ag_root_t;
 
@@ -20,9 +19,13 @@ typedef struct {
     ngx_slab_pool_t *slab;
     size_t           slab_size;
     ag_table_t       table;
-    uint32_t         last_token;
-    u_char           seed[NGX_HTTP_AG_STORE_SEED];
+    ngx_atomic_t     serial; /* of reservations */
+    ag_table_key_t   seed;
     void            *roots[NGX_HTTP_AG_ROOT_COUNT];
+
+    /* How often a worker has found a Redis server silent, and which last. */
+    ngx_atomic_t      silences;
+    volatile uint32_t silent_server;
 } ngx_http_ag_store_t;
 
 
@@ -52,7 +55,8 @@ ngx_http_ag_store_unlock(void)
 }
 
 
-/* A key for these parts, the first of which says what kind of thing it names.
+/*
+ * A key for these parts, the first of which says what kind of thing it names.
  */
 ag_table_key_t ngx_http_ag_store_key(const ag_str_t *parts, size_t count);
 

@@ -49,7 +49,8 @@ ngx_http_ag_client_read(ngx_http_request_t         *r,
         return NGX_OK;
     }
 
-    /* realip leaves the peer's text where it is, and gives the client another.
+    /*
+     * realip leaves the peer's text where it is, and gives the client another.
      */
     peer = ngx_http_get_indexed_variable(r, realip->peer_index);
     if (peer == NULL) {
@@ -91,7 +92,9 @@ ag_str_t
 ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
                               const ngx_http_ag_client_t *client)
 {
-    size_t i;
+    size_t                i;
+    ngx_table_elt_t      *h;
+    ngx_http_ag_headers_t walk;
 
     static const ag_str_t names[] = {
         ag_string("x-forwarded-for"),
@@ -111,9 +114,15 @@ ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
         return ag_literal("");
     }
 
-    for (i = 0; i < ag_countof(names); i++) {
-        if (ngx_http_ag_header_find(r, names[i])) {
-            return names[i];
+    walk = ngx_http_ag_headers(&r->headers_in.headers);
+
+    while ((h = ngx_http_ag_headers_next(&walk))) {
+        for (i = 0; i < ag_countof(names); i++) {
+            if (h->lowcase_key[0] == names[i].data[0]
+                && ag_str_equal(ngx_http_ag_header_name(h), names[i]))
+            {
+                return names[i];
+            }
         }
     }
 

@@ -224,26 +224,3 @@ ngx_http_ag_identify(ngx_http_ag_request_t *rq)
 
     return ngx_http_ag_classify(rq);
 }
-
-
-ngx_int_t
-ngx_http_ag_report_proxy(ngx_http_ag_request_t *rq)
-{
-    ag_str_t sign;
-
-    static time_t warned;
-
-    if (rq->identity->reason == AG_REASON_REALIP_MISSING
-        && ngx_http_ag_warning_due(&warned))
-    {
-        sign = ngx_http_ag_client_proxy_sign(rq->r, &rq->identity->client);
-
-        ngx_log_error(NGX_LOG_ERR, rq->r->connection->log, 0,
-                      "agent guard: a crawler cannot be verified, since realip "
-                      "has not resolved its \"%*s\"; if this client is your "
-                      "proxy, name it in \"set_real_ip_from\"",
-                      ngx_http_ag_fmt(sign));
-    }
-
-    return NGX_OK;
-}

@@ -118,6 +118,10 @@ ngx_http_ag_identity_init_main_conf(ngx_conf_t *cf, void *conf)
 
     ngx_http_ag_bots_want_sources(catalog);
 
+    if (ngx_http_ag_identity_add_metrics(cf) != NGX_OK) {
+        return NGX_CONF_ERROR;
+    }
+
     return ngx_http_ag_crawlers_init(cf, &imcf->crawlers, catalog) == NGX_OK
                ? NGX_CONF_OK
                : NGX_CONF_ERROR;

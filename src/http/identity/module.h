@@ -44,4 +44,7 @@ struct ngx_http_ag_identity_s {
 
 extern ngx_module_t ngx_http_ag_identity_module;
 
+
+ngx_int_t ngx_http_ag_identity_add_metrics(ngx_conf_t *cf);
+
 #endif /* NGX_HTTP_AG_IDENTITY_MODULE_H */

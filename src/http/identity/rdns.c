@@ -32,22 +32,11 @@ static ngx_http_ag_lookup_t ngx_http_ag_lookups[NGX_HTTP_AG_MAX_LOOKUPS];
 static ag_table_key_t
 ngx_http_ag_rdns_key(ag_address_t address, const ngx_array_t *suffixes)
 {
-    ngx_uint_t      i;
-    ag_table_key_t  key;
-    const ag_str_t *suffix = suffixes->elts;
+    const ag_str_t parts[] = { ag_string("rdns"),
+                               ag_str(&address, sizeof(address)) };
 
-    ag_str_t parts[] = { ag_string("rdns"), ag_str(&address, sizeof(address)),
-                         ag_string("") };
-
-    i = 0;
-
-    do {
-        parts[2] = suffix[i];
-        key = ngx_http_ag_store_key(parts, ag_countof(parts));
-        parts[1] = ag_str(&key, sizeof(key));
-    } while (++i < suffixes->nelts);
-
-    return key;
+    return ag_table_key_extend(ngx_http_ag_store_key(parts, ag_countof(parts)),
+                               suffixes->elts, suffixes->nelts);
 }
 
 

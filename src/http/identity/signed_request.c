@@ -8,7 +8,7 @@
 #include "http/identity/identity.h"
 #include "http/identity/module.h"
 #include "http/refusal.h"
-#include "http/reservation.h"
+#include "http/reservation/reservation.h"
 
 
 static const ngx_http_ag_refusal_t ngx_http_ag_digest_differs = {

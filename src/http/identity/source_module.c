@@ -4,6 +4,7 @@
 #include "core/file.h"
 #include "http/conf.h"
 #include "http/identity/source_internal.h"
+#include "http/metrics.h"
 #include "http/store.h"
 
 
@@ -206,11 +207,37 @@ ngx_http_ag_source_create_conf(ngx_conf_t *cf)
 }
 
 
+static void
+ngx_http_ag_source_collect_ages(const ngx_http_ag_gauge_t *gauge,
+                                ag_buffer_t               *out)
+{
+    time_t                 confirmed;
+    ngx_uint_t             i;
+    ngx_http_ag_source_t **sources = ngx_http_ag_source_conf->sources.elts;
+
+    for (i = 0; i < ngx_http_ag_source_conf->sources.nelts; i++) {
+        ngx_http_ag_source_sync(sources[i]);
+        confirmed = sources[i]->state.confirmed;
+
+        ngx_http_ag_metrics_sample(
+            out, gauge, "source", ag_cstr(sources[i]->name),
+            confirmed ? ngx_max(ngx_time() - confirmed, 0) : -1);
+    }
+}
+
+
+static const ngx_http_ag_gauge_t ngx_http_ag_source_ages = {
+    "agent_guard_list_age_seconds",
+    "Since an address list or key directory was last good; -1 if it never was.",
+    ngx_http_ag_source_collect_ages,
+};
+
+
 /* After the catalog is whole, which decides what is wanted. */
 static ngx_int_t
 ngx_http_ag_source_finish_conf(ngx_conf_t *cf)
 {
-    bool                       fetches;
+    bool                       fetches, remote = false;
     ngx_uint_t                 i, n;
     ngx_http_ag_source_t     **sources;
     ngx_http_ag_source_conf_t *conf;
@@ -219,8 +246,8 @@ ngx_http_ag_source_finish_conf(ngx_conf_t *cf)
     sources = conf->sources.elts;
 
     for (i = 0, n = 0; i < conf->sources.nelts; i++) {
-        if (sources[i]->wanted
-            && sources[i]->origin != NGX_HTTP_AG_SOURCE_PINNED) {
+        if (sources[i]->wanted) {
+            remote |= (sources[i]->origin == NGX_HTTP_AG_SOURCE_LISTED);
             sources[n++] = sources[i];
         }
     }
@@ -232,14 +259,17 @@ ngx_http_ag_source_finish_conf(ngx_conf_t *cf)
     ngx_conf_init_value(conf->fetch, 1);
     fetches = conf->fetch && ngx_http_ag_in_use(cf);
 
-    conf->directory = ngx_http_ag_store_directory(cf, fetches && n > 0);
+    conf->directory = ngx_http_ag_store_directory(cf, fetches && remote);
 
     if (fetches) {
         conf->threads = ngx_thread_pool_add(cf, NULL);
     }
 
-    return (conf->directory && (conf->threads || !fetches)) ? NGX_OK
-                                                            : NGX_ERROR;
+    if (conf->directory == NULL || (fetches && conf->threads == NULL)) {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_ag_metrics_add_gauge(cf, &ngx_http_ag_source_ages);
 }
 
 

@@ -177,7 +177,8 @@ ngx_http_ag_schedule_due(void)
         for (i = 0; i < ngx_http_ag_source_conf->sources.nelts; i++) {
             source = sources[i];
 
-            if (source->kind != *kind) {
+            if (source->kind != *kind
+                || source->origin == NGX_HTTP_AG_SOURCE_PINNED) {
                 continue;
             }
 

@@ -2,6 +2,14 @@
 #include "http/policy/policy.h"
 
 
+ngx_http_ag_counter_t ngx_http_ag_verdicts = {
+    .name = "agent_guard_requests_total",
+    .help = "Requests by the client's class and the action of the rules.",
+    .labels = { { "class", ag_class_names, AG_CLASS_COUNT },
+                { "action", ag_action_names, AG_ACTION_COUNT },
+                NGX_HTTP_AG_MODE_LABEL },
+};
+
 static const ngx_http_ag_refusal_t ngx_http_ag_denied = {
     .status = NGX_HTTP_FORBIDDEN,
     .code = "denied",
@@ -84,7 +92,7 @@ ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block)
 
     standing = &rq->judgement->verdict;
 
-    if (standing->action == AG_ACTION_EXEMPT) {
+    if (rq->exempt) {
         return NGX_OK;
     }
 
@@ -101,6 +109,8 @@ ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block)
     *standing = verdict;
 
     if (verdict.action == AG_ACTION_EXEMPT) {
+        rq->exempt = true;
+
         ngx_log_error(NGX_LOG_INFO, rq->r->connection->log, 0,
                       "agent guard: exempted by %*s",
                       ngx_http_ag_fmt(verdict.rule->place));
@@ -167,4 +177,17 @@ ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq)
     }
 
     return rc;
+}
+
+
+ngx_int_t
+ngx_http_ag_count_verdict(ngx_http_ag_request_t *rq)
+{
+    if (rq->judgement) {
+        ngx_http_ag_count(&ngx_http_ag_verdicts, rq->subject.class_id,
+                          rq->judgement->verdict.action,
+                          rq->mode == NGX_HTTP_AG_DRY_RUN);
+    }
+
+    return NGX_OK;
 }

@@ -4,6 +4,7 @@
 #define NGX_HTTP_AG_JUDGE_H
 
 #include "core/rules.h"
+#include "http/metrics.h"
 #include "http/refusal.h"
 
 
@@ -27,7 +28,8 @@ struct ngx_http_ag_judgement_s {
 };
 
 
-extern ngx_module_t ngx_http_ag_policy_module;
+extern ngx_module_t          ngx_http_ag_policy_module;
+extern ngx_http_ag_counter_t ngx_http_ag_verdicts;
 
 
 /*

@@ -145,7 +145,9 @@ ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
                       ngx_http_ag_fmt(rules[0]->place));
     }
 
-    return NGX_CONF_OK;
+    return ngx_http_ag_metrics_add_counter(cf, &ngx_http_ag_verdicts) == NGX_OK
+               ? NGX_CONF_OK
+               : NGX_CONF_ERROR;
 }
 
 

@@ -15,4 +15,6 @@ ngx_int_t ngx_http_ag_judge(ngx_http_ag_request_t *rq);
  */
 ngx_int_t ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq);
 
+ngx_int_t ngx_http_ag_count_verdict(ngx_http_ag_request_t *rq);
+
 #endif /* NGX_HTTP_AG_POLICY_H */

@@ -8,10 +8,13 @@
 
 
 struct ngx_http_ag_reservation_s {
-    ngx_http_ag_token_t  token;
-    ngx_http_ag_spend_t *nonces;
+    ngx_http_ag_token_t          token;
+    ngx_http_ag_spend_t         *nonces;
     const ngx_http_ag_refusal_t *refusal;
-    bool taken;
+    bool                         taken;
+
+    /* The upstream attempts up to an error page, which is not the request. */
+    ngx_uint_t attempts;
 };
 
 
@@ -103,7 +106,9 @@ ngx_http_ag_reservation_undo(ngx_http_ag_reservation_t *res)
 }
 
 
-/* NULL for a nonce that is this request's.  Without Redis, the machine decides. */
+/*
+ * NULL for a nonce that is this request's.  Without Redis, the machine decides.
+ */
 static const ngx_http_ag_refusal_t *
 ngx_http_ag_nonce_refusal(const ngx_http_ag_spend_t *spend, ngx_log_t *log)
 {
@@ -143,7 +148,16 @@ ngx_http_ag_reserve(ngx_http_ag_request_t *rq)
     ngx_http_ag_reservation_t   *res = rq->reservation;
     const ngx_http_ag_refusal_t *refusal;
 
-    if (res == NULL || res->taken) {
+    if (res == NULL) {
+        return NGX_OK;
+    }
+
+    if (res->taken) {
+        if (ngx_http_ag_request_lost_method(rq) && rq->r->upstream_states) {
+            res->attempts =
+                ngx_min(res->attempts, rq->r->upstream_states->nelts);
+        }
+
         return NGX_OK;
     }
 
@@ -181,6 +195,7 @@ ngx_http_ag_reserve(ngx_http_ag_request_t *rq)
     }
 
     res->taken = true;
+    res->attempts = NGX_MAX_UINT32_VALUE;
 
     return NGX_OK;
 }
@@ -196,7 +211,7 @@ ngx_http_ag_status_invites_retry(ngx_uint_t status)
 
 /* False only when it is certain that no application has acted on it. */
 static bool
-ngx_http_ag_reservation_was_used(ngx_http_request_t *r)
+ngx_http_ag_reservation_was_used(ngx_http_request_t *r, ngx_uint_t attempts)
 {
     ngx_uint_t                 i;
     ngx_http_upstream_t       *u = r->upstream;
@@ -209,7 +224,7 @@ ngx_http_ag_reservation_was_used(ngx_http_request_t *r)
     /* The states, unlike u->request_sent, outlast retries and redirects. */
     state = r->upstream_states->elts;
 
-    for (i = 0; i < r->upstream_states->nelts; i++) {
+    for (i = 0; i < ngx_min(r->upstream_states->nelts, attempts); i++) {
         if (&state[i] == u->state && u->peer.connection) {
             state[i].bytes_sent = u->peer.connection->sent;
         }
@@ -230,7 +245,10 @@ ngx_http_ag_reservation_settle(ngx_http_ag_request_t *rq)
 {
     ngx_http_ag_reservation_t *res = rq->reservation;
 
-    if (res && !(res->taken && ngx_http_ag_reservation_was_used(rq->r))) {
+    if (res
+        && !(res->taken
+             && ngx_http_ag_reservation_was_used(rq->r, res->attempts)))
+    {
         ngx_http_ag_reservation_undo(res);
     }
 

@@ -26,7 +26,8 @@ typedef struct {
 } ngx_http_ag_nonce_t;
 
 
-/* Asks for the nonce to be spent.  Its strings must last as the request does.
+/*
+ * Asks for the nonce to be spent.  Its strings must last as the request does.
  */
 ngx_int_t ngx_http_ag_reservation_add_nonce(ngx_http_ag_request_t     *rq,
                                             const ngx_http_ag_nonce_t *nonce);
