@@ -73,7 +73,6 @@ static const char *
 ngx_http_ag_zone_add_key(ngx_conf_t *cf, ngx_http_ag_zone_t *zone,
                          ngx_str_t word)
 {
-    u_char                 *scope, *last;
     ngx_uint_t              kind;
     ngx_http_ag_zone_key_t *key;
 
@@ -81,9 +80,7 @@ ngx_http_ag_zone_add_key(ngx_conf_t *cf, ngx_http_ag_zone_t *zone,
 
     key =
         ngx_http_ag_conf_push(cf, &zone->keys, sizeof(ngx_http_ag_zone_key_t));
-    scope = ngx_pnalloc(cf->pool, zone->name.len + 1 + word.len);
-
-    if (key == NULL || scope == NULL) {
+    if (key == NULL) {
         return NGX_CONF_ERROR;
     }
 
@@ -91,12 +88,11 @@ ngx_http_ag_zone_add_key(ngx_conf_t *cf, ngx_http_ag_zone_t *zone,
         kind = NGX_HTTP_AG_KEY_VALUE;
     }
 
-    last = ngx_sprintf(scope, "%*s %V", ngx_http_ag_fmt(zone->name), &word);
-    *key = (ngx_http_ag_zone_key_t){ .kind = kind,
-                                     .scope = ag_str(scope, last - scope) };
+    *key =
+        (ngx_http_ag_zone_key_t){ .kind = kind, .text = ngx_http_ag_str(word) };
 
     if (kind != NGX_HTTP_AG_KEY_VALUE) {
-        ngx_strlow(last - word.len, word.data, word.len);
+        key->text = ag_cstr(kinds[kind]);
         return NGX_CONF_OK;
     }
 
@@ -113,14 +109,40 @@ static const char *
 ngx_http_ag_param_keys(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
     ag_str_t    rest = ngx_http_ag_str(*value);
+    ag_str_t    word;
     const char *cure;
 
     do {
-        cure = ngx_http_ag_zone_add_key(
-            cf, field, ngx_http_ag_ngx_str(ag_str_cut(&rest, ',')));
-    } while (cure == NGX_CONF_OK && rest.len);
+        word = ag_str_cut(&rest, ',');
+        cure = ngx_http_ag_zone_add_key(cf, field, ngx_http_ag_ngx_str(word));
+    } while (cure == NGX_CONF_OK
+             && word.data + word.len < value->data + value->len);
 
     return cure;
+}
+
+
+/* A bucket is a time, which at another rate would mean other tokens. */
+static char *
+ngx_http_ag_zone_scope_keys(ngx_conf_t *cf, const ngx_http_ag_zone_t *zone)
+{
+    u_char                 *scope, *last;
+    ngx_uint_t              i;
+    ngx_http_ag_zone_key_t *keys = zone->keys.elts;
+
+    for (i = 0; i < zone->keys.nelts; i++) {
+        scope = ngx_pnalloc(cf->pool, zone->name.len + NGX_INT64_LEN
+                                          + keys[i].text.len + 2);
+        if (scope == NULL) {
+            return NGX_CONF_ERROR;
+        }
+
+        last = ngx_sprintf(scope, "%*s %L %*s", ngx_http_ag_fmt(zone->name),
+                           zone->rate.interval, ngx_http_ag_fmt(keys[i].text));
+        keys[i].scope = ag_str(scope, last - scope);
+    }
+
+    return NGX_CONF_OK;
 }
 
 
@@ -202,7 +224,7 @@ ngx_http_ag_limit_zone(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
                                       ngx_http_ag_fmt(args->rate), error.text);
     }
 
-    return NGX_CONF_OK;
+    return ngx_http_ag_zone_scope_keys(cf, zone);
 }
 
 

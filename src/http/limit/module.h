@@ -35,7 +35,8 @@ typedef enum {
 typedef struct {
     ngx_http_ag_key_kind_t    kind;
     ngx_http_complex_value_t *value;
-    ag_str_t                  scope; /* "zone key", so that no two keys meet */
+    ag_str_t                  text;
+    ag_str_t                  scope; /* "zone rate key"; no two are alike */
     ag_table_key_t            seed;  /* of the scope; set in each worker */
 } ngx_http_ag_zone_key_t;
 
