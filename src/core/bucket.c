@@ -88,7 +88,7 @@ ag_bucket_take(const ag_table_t *table, ag_table_key_t key,
     entry = ag_table_find(table, key, now);
     *debt = entry ? entry->expires - now : 0;
 
-    /* The clock was set back, or the zone has changed. */
+    /* The clock was set back, or the burst lowered. */
     if (*debt > rate->capacity) {
         *debt = rate->capacity;
     }
@@ -101,9 +101,8 @@ ag_bucket_take(const ag_table_t *table, ag_table_key_t key,
 
     ag_bucket_set(table, entry, key, now + *debt, now);
 
-    /* With a burst of one, every key of a flood empties its bucket. */
-    if (!taken
-        || (rate->burst > tokens && *debt + rate->interval > rate->capacity)) {
+    /* Not at first sight: every key of a flood may empty its bucket at once. */
+    if (entry && *debt + tokens * rate->interval > rate->capacity) {
         ag_bucket_keep(table, key, now);
     }
 
