@@ -28,8 +28,13 @@ ag_prometheus_label(ag_buffer_t *out, const ag_field_t *label)
             ag_buffer_add_byte(out, '\\');
         }
 
-        /* One byte that is not UTF-8 would spoil the whole scrape. */
-        ag_buffer_add_byte(out, (c < ' ' || c > '~') ? '?' : c);
+        /* Bad UTF-8 would spoil the scrape, as would two values made alike. */
+        if (c < ' ' || c > '~') {
+            ag_buffer_printf(out, "%%%02X", c);
+
+        } else {
+            ag_buffer_add_byte(out, c);
+        }
     }
 
     ag_buffer_add_byte(out, '"');
