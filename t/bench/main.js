@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { parseArgs } from 'node:util';
 import { withScope } from '../lib/index.js';
 import { measureInstructions, measureTime } from './measure.js';
-import { report } from './report.js';
+import { report, reportFigure } from './report.js';
 
 const known = readdirSync(new URL('rows', import.meta.url)).map((file) => basename(file, '.js'));
 
@@ -37,6 +37,7 @@ async function runRow(scope, row, { rounds, requests }) {
 
   console.log(`  CPU per request in µs, ${rounds} rounds of ${count} requests`);
   const met = report(contest, await measureTime(contest, rounds, count), 2);
+  for (const figure of row.figures ?? []) await reportFigure(contest, figure, contest.makeRequests(count));
   if (!row.countInstructions) return met;
 
   console.log('  Instructions per request in user space');

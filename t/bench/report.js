@@ -34,3 +34,12 @@ export function report({ bare, guard, peers, target }, costs, digits) {
   console.log(`    ${goal}; measured ${(ours / theirs).toPrecision(3)}: ${met ? 'met' : 'NOT MET'}`);
   return met;
 }
+
+/** Prints a figure that has no target, for each contender that has it. */
+export async function reportFigure({ bare, guard, peers }, { title, of }, requests) {
+  console.log(`  ${title}`);
+  for (const contender of [bare, ...peers, guard]) {
+    const value = await of(contender, requests);
+    if (value !== undefined) console.log(`    ${contender.name.padEnd(36)}${value.toFixed(0).padStart(8)}`);
+  }
+}

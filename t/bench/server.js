@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startNginx, tempDir, until } from '../lib/index.js';
-import { sendAll } from './wrk.js';
+import { p99, sendAll } from './wrk.js';
 
 export const pagePath = '/products.html';
 
@@ -34,7 +34,7 @@ export async function startServer(scope, name, { http = '', files, helperPids = 
     return dump();
   }
 
-  return { name, nginx, includesNginx: true, microseconds, instructions };
+  return { name, nginx, includesNginx: true, microseconds, instructions, p99: (requests) => p99(nginx.url, requests) };
 }
 
 /** Gives a function that counts the worker's instructions since its last call. */

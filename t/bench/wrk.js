@@ -12,14 +12,24 @@ function wireFormat(description) {
   return `${method} ${path} HTTP/1.1\r\n${lines.join('')}\r\n`;
 }
 
-/** Sends each request exactly once; every answer must be 200. */
-export async function sendAll(url, requests) {
+function wrk(script, duration, url, requests) {
   if (written !== requests) writeFiles(dir, { requests: requests.map(wireFormat).join('\0') });
   written = requests;
 
-  const printed = await output('wrk', [
-    '--threads', '1', '--connections', '32', '--duration', '5m', '--timeout', '1m',
-    '--script', join(root, 't/bench/each-once.lua'), url, '--', join(dir, 'requests'),
+  return output('wrk', [
+    '--threads', '1', '--connections', '32', '--duration', duration, '--timeout', '1m',
+    '--script', join(root, 't/bench', script), url, '--', join(dir, 'requests'),
   ]);
-  assert.match(printed, new RegExp(`^answered ${requests.length}$`, 'm'));
+}
+
+/** Sends each request exactly once; every answer must be 200. */
+export async function sendAll(url, requests) {
+  assert.match(await wrk('each-once.lua', '5m', url, requests), new RegExp(`^answered ${requests.length}$`, 'm'));
+}
+
+/** Sends them in turn for three seconds, and gives the 99th percentile of latency in µs. */
+export async function p99(url, requests) {
+  const printed = await wrk('in-turn.lua', '3s', url, requests);
+  assert.match(printed, /^refused 0 /m);
+  return Number(/ p99 (\d+)$/m.exec(printed)[1]);
 }
