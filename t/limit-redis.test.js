@@ -105,6 +105,7 @@ for (const [name, spoil, fleetOptions] of [
   ['lost', (proxy) => proxy.cutAfter(charge)],
   ['late', (proxy) => proxy.holdReplies(charge), { timeout: '500ms' }],
   ['of another shape', (proxy) => proxy.garble(() => '*2\r\n:1\r\n:1\r\n', charge)],
+  ['not a number', (proxy) => proxy.garble(() => Buffer.from(`$8\r\n${'\xff'.repeat(8)}\r\n`, 'latin1'), charge)],
 ]) {
   test(`a charge whose reply is ${name} passes, and is not sent again`, async (t) => {
     const { proxy, nginx, other } = await startPair(t, fleetOptions);

@@ -143,7 +143,7 @@ fleet_deliver(fleet_t *fleet, int64_t now)
 static bool
 fleet_admit(fleet_t *fleet, uint64_t worker, int64_t cost, int64_t now)
 {
-    int64_t          debt, tokens, spare, delay;
+    int64_t          debt, lease, spare, delay;
     ag_leases_t     *leases = &fleet->workers[worker];
     const ag_rate_t *rate = &fleet->rate;
 
@@ -154,23 +154,23 @@ fleet_admit(fleet_t *fleet, uint64_t worker, int64_t cost, int64_t now)
         return true;
     }
 
-    tokens = ag_lease_wish(leases, key, rate, now);
+    lease = ag_lease_wish(leases, key, rate, now) * rate->interval;
     debt = (fleet->full > now ? fleet->full - now : 0) + cost * rate->interval;
 
     if (debt > rate->capacity) {
         return false;
     }
 
-    spare = (rate->capacity / 10 - debt) / rate->interval;
-    tokens = spare < tokens ? spare : tokens;
+    spare = rate->capacity / 10 - debt;
+    lease = spare < lease ? spare : lease;
 
-    if (tokens > 0) {
-        debt += tokens * rate->interval;
+    if (lease > 0) {
+        debt += lease;
         delay = (int64_t) unit_random(unit_random(8) ? 2 : 300);
 
         fleet->grants[unit_random(IN_FLIGHT)] =
-            (grant_t){ leases, now, now + delay * AG_MILLISECOND, tokens,
-                       debt };
+            (grant_t){ leases, now, now + delay * AG_MILLISECOND,
+                       lease / rate->interval, debt };
     }
 
     fleet->full = now + debt;

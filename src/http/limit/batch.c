@@ -7,8 +7,11 @@
 /* Redis does nothing else while a script runs. */
 #define NGX_HTTP_AG_BATCH_KEYS 192
 
-/* Four doubles and a byte; see take.lua. */
-#define NGX_HTTP_AG_ORDER_SIZE 33
+/* Three doubles and a byte; see take.lua. */
+#define NGX_HTTP_AG_ORDER_SIZE 25
+
+/* Nanoseconds; above any true answer, and safe to add to. */
+#define NGX_HTTP_AG_MAX_ANSWER 1e18
 
 /* It has all that the reply needs, for its request may be gone by then. */
 typedef struct {
@@ -72,25 +75,42 @@ ngx_http_ag_batch_leave(ngx_http_ag_bill_t *bill)
 }
 
 
+static double
+ngx_http_ag_reply_number(const redisReply *reply, size_t index)
+{
+    double   number;
+    uint64_t bits;
+
+    ngx_memcpy(&bits, reply->str + index * sizeof(bits), sizeof(bits));
+    bits = le64toh(bits);
+    ngx_memcpy(&number, &bits, sizeof(bits));
+
+    return number;
+}
+
+
 static bool
 ngx_http_ag_batch_reply_is_sound(const ngx_http_ag_batch_t *batch,
                                  const redisReply          *reply)
 {
     size_t i, expected;
+    double number;
 
     for (i = 0, expected = batch->count; i < batch->count; i++) {
         expected += (batch->orders[i].wish > 0);
     }
 
-    if (reply == NULL || reply->elements != expected) {
+    if (reply == NULL || reply->type != REDIS_REPLY_STRING
+        || reply->len != expected * sizeof(double))
+    {
         return false;
     }
 
     for (i = 0; i < expected; i++) {
-        if (reply->element[i]->type != REDIS_REPLY_INTEGER
-            || reply->element[i]->integer > INT64_MAX / 4000
-            || reply->element[i]->integer < INT64_MIN / 4000)
-        {
+        number = ngx_http_ag_reply_number(reply, i);
+
+        if (!(number < NGX_HTTP_AG_MAX_ANSWER
+              && number > -NGX_HTTP_AG_MAX_ANSWER)) {
             return false;
         }
     }
@@ -102,25 +122,25 @@ ngx_http_ag_batch_reply_is_sound(const ngx_http_ag_batch_t *batch,
 /* Under the store's lock. */
 static void
 ngx_http_ag_order_apply(const ngx_http_ag_batch_t *batch,
-                        ngx_http_ag_order_t *order, int64_t answer,
+                        ngx_http_ag_order_t *order, double answer,
                         int64_t lease, int64_t now)
 {
     bool                  granted, short_of_tokens;
     int64_t               debt;
     ag_table_t           *table = &ngx_http_ag_store->table;
+    const ag_rate_t      *rate = order->rate;
     ngx_http_ag_charge_t *charge = order->charge;
 
-    granted = (answer > 0);
-    debt = ((granted ? answer : -answer) - 1) * 1000;
-    debt = ngx_min(debt, order->rate->capacity);
+    granted = (answer >= 0);
+    short_of_tokens = (-answer > (double) rate->capacity);
 
-    short_of_tokens =
-        !granted
-        && debt + order->tokens * order->rate->interval > order->rate->capacity;
+    debt = granted ? (int64_t) answer
+                   : (int64_t) -answer - order->tokens * rate->interval - lease;
+    debt = ngx_max(ngx_min(debt, rate->capacity), 0);
 
     /* The tokens go back first, or their return would lower what Redis said. */
     if (!granted && charge) {
-        ag_bucket_give_back(table, order->key, order->rate, order->tokens, now);
+        ag_bucket_give_back(table, order->key, rate, order->tokens, now);
         charge->held -= order->tokens;
         charge->asked -= order->tokens;
     }
@@ -134,7 +154,8 @@ ngx_http_ag_order_apply(const ngx_http_ag_batch_t *batch,
 
     if (granted && lease > 0) {
         ag_lease_grant(&ngx_http_ag_leases, order->key,
-                       ngx_min(lease, order->wish), debt, batch->opened);
+                       ngx_min(lease / rate->interval, order->wish), debt,
+                       batch->opened);
     }
 
     if (charge) {
@@ -163,10 +184,12 @@ ngx_http_ag_batch_answered(void *data, const redisReply *reply)
 
         for (i = 0, leases = batch->count; i < batch->count; i++) {
             order = &batch->orders[i];
-            lease = (order->wish > 0) ? reply->element[leases++]->integer : 0;
+            lease = (order->wish > 0)
+                        ? (int64_t) ngx_http_ag_reply_number(reply, leases++)
+                        : 0;
 
-            ngx_http_ag_order_apply(batch, order, reply->element[i]->integer,
-                                    lease, now);
+            ngx_http_ag_order_apply(
+                batch, order, ngx_http_ag_reply_number(reply, i), lease, now);
         }
 
         ngx_http_ag_store_unlock();
@@ -190,10 +213,11 @@ ngx_http_ag_order_pack(u_char *p, const ngx_http_ag_order_t *order)
     size_t   i;
     uint64_t bits;
 
-    const double numbers[] = { (double) order->tokens,
-                               (double) order->rate->interval,
-                               (double) order->rate->capacity,
-                               (double) order->wish };
+    const double numbers[] = {
+        (double) (order->tokens * order->rate->interval),
+        (double) order->rate->capacity,
+        (double) (order->wish * order->rate->interval),
+    };
 
     for (i = 0; i < ag_countof(numbers); i++) {
         ngx_memcpy(&bits, &numbers[i], sizeof(bits));
