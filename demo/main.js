@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { withScope } from '../t/lib/index.js';
 import { play } from './play.js';
 import { scenes } from './scenes.js';
-import { rules, startStage } from './stage.js';
+import { rules, startStage, zone } from './stage.js';
 
 const args = process.argv.slice(2);
 if (args.some((arg) => arg !== '--stay')) {
@@ -20,8 +20,9 @@ async function stayUp(stage) {
 
 await withScope(async (scope) => {
   const stage = await startStage(scope);
-  console.log(`A shop is behind nginx at ${stage.url}. Visitors' addresses are played by`);
-  console.log(`X-Forwarded-For; nothing leaves this machine.\n\n${rules.trim().replace(/^(?=.)/gm, '   ')}`);
+  console.log(`A shop is behind two nginx that share a Redis, at ${stage.url} and ${stage.twinUrl}.`);
+  console.log("Visitors' addresses are played by X-Forwarded-For; nothing leaves this machine.\n");
+  console.log(`${rules}${zone}    # in http`.replace(/^(?=.)/gm, '   '));
 
   for (const [index, scene] of scenes(stage).entries()) {
     if (!await play(scene, index + 1)) process.exitCode = 1;

@@ -1,4 +1,5 @@
 import { output, variablesOf } from '../t/lib/index.js';
+import { parseMetrics } from '../t/lib/prometheus.js';
 import { rules, shownVariables } from './stage.js';
 
 const styled = (code) => (text) =>
@@ -27,18 +28,46 @@ function summarize({ headers, body }) {
 
 const printField = (name, value) => console.log(`   ${name.padEnd(15)}${value ?? '-'}`);
 
-/** Runs a scene and shows it; gives whether it went as expected. */
-export async function play({ title, story, command, expect }, number) {
-  const response = parseResponse(await output('sh', ['-c', command], { env: { ...process.env, no_proxy: '*' } }));
+const answerOf = ({ status, phrase }) => (status < 400 ? green : red)(`${status} ${phrase}`);
+
+// Each of these prints what curl gave, and returns what the scene may have expected of it.
+
+function showAnswer(text) {
+  const response = parseResponse(text);
   const variables = variablesOf(response);
   const shown = { ...variables, rule: quoteRule(variables.rule) };
 
-  console.log(`\n${bold(`${number}. ${title}`)}\n   ${story}\n`);
-  printField('answer', (response.status < 400 ? green : red)(`${response.status} ${response.phrase}`));
+  printField('answer', answerOf(response));
   printField('body', summarize(response));
   for (const name of shownVariables) printField(`$agent_${name}`, shown[name]);
+  return { ...variables, status: response.status };
+}
 
-  const got = { ...variables, status: response.status };
+function showAnswers(text) {
+  const responses = text.split(/(?=HTTP\/1\.1 \d{3} )/).map(parseResponse);
+  for (const [index, response] of responses.entries()) {
+    printField(`request ${index + 1}`, `${answerOf(response)}   RateLimit: ${response.headers.RateLimit}`);
+  }
+  printField('body', summarize(responses.at(-1)));
+  printField('Retry-After', responses.at(-1).headers['Retry-After']);
+  return { statuses: responses.map(({ status }) => status).join(' ') };
+}
+
+function showMetrics(text) {
+  const series = [...parseMetrics(text)].filter(([name, value]) => value > 0 && !name.includes('_list_age_'));
+  for (const [name, value] of series) console.log(`   ${name} ${value}`);
+  return Object.fromEntries(series);
+}
+
+const views = { answer: showAnswer, answers: showAnswers, metrics: showMetrics };
+
+/** Runs a scene and shows it; gives whether it went as expected. */
+export async function play({ title, story, command, view = 'answer', expect }, number) {
+  const text = await output('sh', ['-c', command], { env: { ...process.env, no_proxy: '*' } });
+
+  console.log(`\n${bold(`${number}. ${title}`)}\n   ${story}\n`);
+  const got = views[view](text);
+
   const surprises = Object.keys(expect).filter((name) => got[name] !== expect[name]);
   for (const name of surprises) console.log(red(`   UNEXPECTED: ${name} is ${got[name]}, not ${expect[name]}`));
   return surprises.length === 0;

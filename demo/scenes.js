@@ -1,4 +1,5 @@
-// Each scene is a shell command that ends in curl, and what it must get.
+// Each scene is a shell command that ends in curl, and what it must get: one
+// answer, the statuses of several, or some metrics.
 
 import { commandPath, userAgents } from '../t/lib/index.js';
 import { googleAddress, shopper } from './stage.js';
@@ -8,7 +9,7 @@ const elsewhere = '198.51.100.7';
 const curl = (userAgent, address, rest) =>
   `curl -si -A '${userAgent}' -H 'X-Forwarded-For: ${address}' ${rest}`;
 
-export const scenes = ({ url, keyPath }) => [
+export const scenes = ({ url, twinUrl, keyPath }) => [
   {
     title: 'A signed agent orders a kettle',
     story: 'It looks like a browser, but its signature fits a key that its operator publishes.',
@@ -39,5 +40,22 @@ export const scenes = ({ url, keyPath }) => [
     story: 'Nothing suggests automation, and no rule matches.',
     command: curl(userAgents.browser, elsewhere, `-d product=teapot ${url}/orders`),
     expect: { status: 201, class: 'browser', action: 'allow' },
+  },
+  {
+    title: 'A scraper spreads its requests over both machines',
+    story: 'They share its bucket of four through Redis, so that gains it nothing.',
+    command: curl('Scrapy/2.11.2', '198.51.100.99', Array(3).fill(`${url}/products ${twinUrl}/products`).join(' ')),
+    view: 'answers',
+    expect: { statuses: '200 200 200 200 429 429' },
+  },
+  {
+    title: 'Prometheus asks the second machine',
+    story: "It has had half of the scraper's requests. Zeros and the ages of lists are left out here.",
+    command: `curl -s ${twinUrl}/metrics`,
+    view: 'metrics',
+    expect: {
+      'agent_guard_limit_requests_total{zone="per_client",result="passed",mode="on"}': 2,
+      'agent_guard_limit_requests_total{zone="per_client",result="limited",mode="on"}': 1,
+    },
   },
 ];
