@@ -73,13 +73,22 @@ ag_redis_url_parse_server(uint8_t **room, ag_str_t text, ag_redis_url_t *url,
                           ag_error_t *error)
 {
     int      port, database;
+    size_t   len;
     ag_str_t server, host;
 
     server = ag_str_cut(&text, '/');
 
     if (ag_redis_url_take(&server, ag_literal("["))) {
+        len = server.len;
         host = ag_str_cut(&server, ']');
-        (void) ag_redis_url_take(&server, ag_literal(":"));
+
+        if (host.len == len) {
+            return ag_error_set(error, "its address lacks the closing \"]\"");
+        }
+
+        if (server.len && !ag_redis_url_take(&server, ag_literal(":"))) {
+            return ag_error_set(error, "a colon must come before its port");
+        }
 
     } else {
         host = ag_str_cut(&server, ':');
@@ -97,7 +106,7 @@ ag_redis_url_parse_server(uint8_t **room, ag_str_t text, ag_redis_url_t *url,
 
     database = text.len ? ag_redis_url_number(text) : 0;
 
-    if (database < 0) {
+    if (database < 0 || (database && text.data[0] == '0')) {
         return ag_error_set(error,
                             "only a database's number may follow the host");
     }

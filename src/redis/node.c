@@ -403,7 +403,9 @@ ngx_ag_redis_node_answer(ngx_ag_redis_node_t *node, const redisReply *reply,
         && (greeting ? (last || !node->sentinel)
                      : ngx_ag_redis_error_is_fatal(ngx_ag_redis_text(reply))))
     {
-        return ag_error_set(error, "%s", reply->str);
+        /* After a comma, Redis may quote the arguments: a password, say. */
+        return ag_error_set(error, "%.*s", (int) strcspn(reply->str, ","),
+                            reply->str);
     }
 
     if (greeting && last && !ngx_ag_redis_greeting_is_answered(reply)) {

@@ -95,10 +95,10 @@ ngx_http_ag_param_server(ngx_conf_t *cf, ngx_str_t *arg, void *data)
     if (text.data[strcspn((char *) text.data, ":=")] != ':') {
         return ngx_http_ag_conf_error(
             cf,
-            "invalid parameter \"%*s\": \"agent_redis\" takes URLs, cluster, "
-            "sentinel=, password_file=, ca=, certificate=, certificate_key=, "
-            "timeout=, prefix= or durable=",
-            strcspn((char *) text.data, "="), text.data);
+            "parameter %ui of \"agent_redis\" is unknown: it takes URLs, "
+            "cluster, sentinel=, password_file=, ca=, certificate=, "
+            "certificate_key=, timeout=, prefix= or durable=",
+            (ngx_uint_t) (arg - (ngx_str_t *) cf->args->elts));
     }
 
     pool = ngx_http_ag_pool(cf->pool);
@@ -137,11 +137,16 @@ ngx_http_ag_redis_check(const ngx_http_ag_redis_args_t *args)
         return "takes several URLs only with sentinel=NAME or cluster";
     }
 
-    if (conf->cluster && (urls->database.len || urls->port == 0)) {
-        return "reaches a cluster over TCP, and only its database 0";
-    }
+    for (i = 0; i < conf->urls.nelts; i++) {
+        if (conf->cluster && (urls[i].database.len || urls[i].port == 0)) {
+            return "reaches a cluster over TCP, and only its database 0";
+        }
 
-    for (i = 1; i < conf->urls.nelts; i++) {
+        if (urls[i].database.len
+            && !ag_str_equal(urls[i].database, urls->database)) {
+            return "takes the database's number from its first URL";
+        }
+
         if (urls[i].tls != urls->tls) {
             return "takes URLs that are all rediss:// or all plain";
         }
@@ -187,7 +192,8 @@ ngx_http_ag_redis_tls(ngx_conf_t *cf, const ngx_http_ag_redis_args_t *args,
                  == 1
              && SSL_CTX_use_PrivateKey_file(ssl->ctx, args->key,
                                             SSL_FILETYPE_PEM)
-                    == 1))
+                    == 1
+             && SSL_CTX_check_private_key(ssl->ctx) == 1))
     {
         ERR_clear_error();
         return "needs a PEM certificate= and the certificate_key= that fits it";
