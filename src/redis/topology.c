@@ -63,6 +63,11 @@ ngx_ag_redis_read_range(ngx_ag_redis_t *redis, const redisReply *range)
 
     slot = range->element[0]->integer;
     last = range->element[1]->integer;
+
+    if (slot < 0 || slot > last || last >= AG_REDIS_SLOTS) {
+        return false;
+    }
+
     primary = range->element[2];
     host = ngx_ag_redis_text(primary->element[0]);
 
@@ -70,7 +75,7 @@ ngx_ag_redis_read_range(ngx_ag_redis_t *redis, const redisReply *range)
                                   host.len ? host : ag_cstr(redis->guide->host),
                                   (ngx_int_t) primary->element[1]->integer);
 
-    if (node == NULL || slot < 0 || last >= AG_REDIS_SLOTS) {
+    if (node == NULL) {
         return false;
     }
 
