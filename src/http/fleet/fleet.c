@@ -209,28 +209,37 @@ ngx_http_ag_fleet_checked(void *data, const redisReply *reply)
 }
 
 
+static ag_str_t
+ngx_http_ag_fleet_seal_names(size_t which, u_char *box)
+{
+    ag_secret_t key = ngx_http_ag_fleet_derive(which, ag_literal("names seal"));
+
+    ag_secret_seal(&key, ag_literal(""),
+                   ag_str(ngx_http_ag_fleet.names.bytes, AG_SECRET_SIZE), box);
+
+    return ag_str(box, NGX_HTTP_AG_NAMES_BOX_SIZE);
+}
+
+
 static void
 ngx_http_ag_fleet_check(void)
 {
-    u_char      box[NGX_HTTP_AG_NAMES_BOX_SIZE];
+    u_char      boxes[2][NGX_HTTP_AG_NAMES_BOX_SIZE];
     u_char      name[NGX_HTTP_AG_FLEET_KEY_SIZE], *last;
-    ag_secret_t id, old_id, key;
+    ag_secret_t id, old_id;
 
     last = ngx_sprintf(name, "%*ssecret1",
                        ngx_http_ag_fmt(ngx_http_ag_fleet_conf->prefix));
 
     id = ngx_http_ag_fleet_derive(0, ag_literal("id"));
     old_id = ngx_http_ag_fleet_derive(1, ag_literal("id"));
-    key = ngx_http_ag_fleet_derive(0, ag_literal("names seal"));
-
-    ag_secret_seal(&key, ag_literal(""),
-                   ag_str(ngx_http_ag_fleet.names.bytes, AG_SECRET_SIZE), box);
 
     const ag_str_t words[] = {
         ag_str(name, last - name),
         ag_str(id.bytes, NGX_HTTP_AG_SECRET_ID_SIZE),
-        ag_str(box, sizeof(box)),
+        ngx_http_ag_fleet_seal_names(0, boxes[0]),
         ag_str(old_id.bytes, NGX_HTTP_AG_SECRET_ID_SIZE),
+        ngx_http_ag_fleet_seal_names(1, boxes[1]),
         ag_str(ngx_http_ag_join.opened, sizeof(ngx_http_ag_join.opened)),
         ag_string(NGX_HTTP_AG_NAMES_TTL),
     };
@@ -295,6 +304,7 @@ ngx_http_ag_fleet_start(ngx_cycle_t *cycle)
     ngx_http_ag_join.started = ngx_current_msec;
     ngx_http_ag_join.silences = ngx_http_ag_store->silences;
     ngx_http_ag_join.heartbeat.handler = ngx_http_ag_fleet_heartbeat;
+    ngx_http_ag_join.heartbeat.data = cycle; /* the debug log looks at it */
     ngx_http_ag_join.heartbeat.log = cycle->log;
     ngx_http_ag_join.heartbeat.cancelable = 1;
 

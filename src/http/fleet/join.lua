@@ -3,7 +3,7 @@
 -- KEYS[1] is a hash from the id of each secret in use to that key, sealed by it.
 -- Gives {"own", box}, {"old", box} or {"foreign"}.
 
-local id, box, old_id, opened, ttl = unpack(ARGV)
+local id, box, old_id, old_box, opened, ttl = unpack(ARGV)
 local own, old = unpack(redis.call('HMGET', KEYS[1], id, old_id))
 
 if not own then
@@ -15,8 +15,9 @@ if not own then
         return {'foreign'}
     end
 
+    -- Machines that have only the old secret must be able to follow.
     own = box
-    redis.call('HSET', KEYS[1], id, box)
+    redis.call('HSET', KEYS[1], old_id, old or old_box, id, box)
 end
 
 -- It must outlive every record, yet not be written at every heartbeat.
