@@ -28,9 +28,15 @@ export async function startCluster(scope, { settings = '', ...options } = {}) {
     return Object.assign(shard, { id, busPort });
   }));
 
-  for (const [i, shard] of shards.entries()) {
-    const next = shards[(i + 1) % shardCount];
-    await shard.command('CLUSTER', 'MEET', next.host, next.port, next.busPort);
+  // A shard that has heard of another only by gossip may not ask for its slots for minutes.
+  for (const shard of shards) {
+    for (const other of shards.filter((one) => one !== shard)) {
+      await until(async () => {
+        if ((await shard.command('CLUSTER', 'SLOTS')).some(([, , [, port]]) => port === other.port)) return true;
+        await shard.command('CLUSTER', 'MEET', other.host, other.port, other.busPort);
+        return false;
+      }, 'two shards to meet');
+    }
   }
   for (const shard of shards) {
     await until(async () => /cluster_state:ok/.test(await shard.command('CLUSTER', 'INFO')), 'the cluster to form');
