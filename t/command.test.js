@@ -139,7 +139,8 @@ const mistakes = [
   [[...signing, '--label', 'Not Good', site], /label/],
   [[...signing, '--header', 'no colon', site], /Name: value/],
   [[...signing, '--header', 'A: b\r\nC: d', site], /Name: value/],
-  [[...signing, '--cover', 'accept', site], /component_missing/],
+  [[...signing, '--cover', 'accept', site], /component_missing for accept:/],
+  [[...signing, '--cover', '@path, @query-param;name="id"', site], /component_missing for @query-param;name="id":/],
   [[...signing, '--body', 'absent', site], /absent/],
 ];
 

@@ -73,8 +73,11 @@ ag_sign_read_settings(const ag_call_t *call, ag_signer_t *signer,
     signer->expires = signer->created + lifetime;
     signer->label = ag_cstr(ag_call_option(call, AG_SIGN_LABEL, "sig1"));
     signer->agent = ag_cstr(ag_call_option(call, AG_SIGN_AGENT, ""));
-    signer->cover = ag_call_option(call, AG_SIGN_COVER, NULL);
     signer->nonce = !ag_call_has(call, AG_SIGN_NO_NONCE);
+
+    if (ag_call_has(call, AG_SIGN_COVER)) {
+        signer->cover = ag_cstr(ag_call_option(call, AG_SIGN_COVER, ""));
+    }
 
     if (ag_call_has(call, AG_SIGN_KEYED_AGENT)) {
         signer->agent_form = AG_AGENT_MEMBER;

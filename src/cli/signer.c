@@ -178,8 +178,8 @@ ag_signer_input(const ag_signer_t *signer, const ag_draft_t *draft)
 
     ag_buffer_add_byte(&cover.text, '(');
 
-    if (signer->cover != NULL) {
-        ag_cover_add_listed(&cover, draft, ag_cstr(signer->cover));
+    if (signer->cover.data != NULL) {
+        ag_cover_add_listed(&cover, draft, signer->cover);
 
     } else {
         ag_cover_add_defaults(&cover, &draft->message);
@@ -279,32 +279,74 @@ ag_signer_check(const ag_signer_t *signer, const ag_message_t *message,
 
 /* The verifier reads the draft, and so gives the very base that it expects. */
 static bool
-ag_signer_read_base(const ag_signer_t *signer, const ag_draft_t *draft,
-                    ag_str_t *base, ag_error_t *error)
+ag_signer_read(const ag_signer_t *signer, const ag_draft_t *draft,
+               ag_str_t *base, ag_reason_t *fault)
 {
-    ag_str_t            code;
-    ag_reason_t         fault;
     ag_wba_clock_t      clock = { .now = signer->created };
     ag_wba_signatures_t read;
 
     if (!ag_wba_read(draft->pool, &draft->message, &clock, &read)) {
+        return false;
+    }
+
+    *fault =
+        read.count == 1 ? read.items[0].fault : AG_REASON_SIGNATURE_MALFORMED;
+
+    if (!*fault) {
+        *base = read.items[0].base;
+    }
+
+    return true;
+}
+
+
+/* The first listed component that fails alone, if any.  Spoils the draft. */
+static ag_str_t
+ag_signer_find_culprit(ag_signer_t signer, ag_draft_t *draft, ag_reason_t fault)
+{
+    ag_str_t    rest, base;
+    ag_reason_t alone;
+
+    for (rest = signer.cover; rest.len; /* void */) {
+        signer.cover = ag_ascii_trim(ag_str_cut(&rest, ','));
+
+        /* Signature-Input is the last field but one. */
+        draft->fields[draft->message.nfields - 2].value =
+            ag_signer_input(&signer, draft);
+
+        if (ag_signer_read(&signer, draft, &base, &alone) && alone == fault) {
+            return signer.cover;
+        }
+    }
+
+    return ag_literal("");
+}
+
+
+static bool
+ag_signer_read_base(const ag_signer_t *signer, ag_draft_t *draft,
+                    ag_str_t *base, ag_error_t *error)
+{
+    ag_str_t    code, culprit;
+    ag_reason_t fault;
+
+    if (!ag_signer_read(signer, draft, base, &fault)) {
         return ag_error_set(error, "no memory");
     }
 
-    fault =
-        read.count == 1 ? read.items[0].fault : AG_REASON_SIGNATURE_MALFORMED;
-
     if (!fault) {
-        *base = read.items[0].base;
         return true;
     }
 
     code = ag_reason_code(fault);
+    culprit = ag_signer_find_culprit(*signer, draft, fault);
 
     return ag_error_set(error,
-                        "a verifier would answer %.*s: each covered component "
-                        "must be known, listed once, and there in ASCII",
-                        (int) code.len, code.data);
+                        "a verifier would answer %.*s%s%.*s: each covered "
+                        "component must be known, listed once, and there in "
+                        "ASCII (a field needs its --header)",
+                        (int) code.len, code.data, culprit.len ? " for " : "",
+                        (int) culprit.len, culprit.data);
 }
 
 

@@ -24,11 +24,11 @@ typedef struct {
     const ag_str_t         *body; /* NULL for none */
 
     /*
-     * Components with commas between, such as "@path,a;key=\"b\"".  NULL for
-     * the method, the path, a query and the draft's fields.  The authority,
+     * Components with commas between, such as "@path,a;key=\"b\"".  NULL data
+     * for the method, the path, a query and the draft's fields.  The authority,
      * the agent and the digest of a body are covered in any case.
      */
-    const char *cover;
+    ag_str_t cover;
 } ag_signer_t;
 
 
