@@ -136,6 +136,25 @@ test('requests from one address share a lookup, and others do not wait for it', 
   assert.equal(dns.count(reverse), 1);
 });
 
+test('one /64 gets eight lookups at once, and leaves the rest to others', async (t) => {
+  const single = await startNginx(t, { ...configuration(), workers: 1 });
+  const addresses = Array.from({ length: 9 }, (_, i) => `2001:db8:5::${i + 1}`);
+  const extra = addresses.pop();
+  const barriers = addresses.map((address) => dns.hold(reverseName(address)));
+  dns.confirm(extra, 'extra.crawl.finder.example');
+  dns.confirm('2001:db8:5:1::1', 'next.crawl.finder.example');
+
+  const waiting = addresses.map((address) => identify(single, 'Crawler', address));
+  await Promise.all(barriers.map((barrier) => barrier.reached()));
+  assert.equal(await identify(single, 'Crawler', extra), failed);
+  assert.equal(dns.count(reverseName(extra)), 0);
+  assert.equal(await identify(single, 'Crawler', '2001:db8:5:1::1'), confirmed);
+
+  for (const barrier of barriers) barrier.release();
+  await Promise.all(waiting);
+  await until(async () => await identify(single, 'Crawler', extra) === confirmed, 'a free lookup');
+});
+
 for (const via of ['http', 'h2c']) {
   test(`a lookup outlives a client that leaves, over ${via}`, async () => {
     const { address, name, reverse } = newCrawler();

@@ -4,8 +4,9 @@
 #include "http/store.h"
 
 
-#define NGX_HTTP_AG_MAX_LOOKUPS 256  /* at once, in each worker */
-#define NGX_HTTP_AG_DNS_TIMEOUT 5000 /* milliseconds, at most */
+#define NGX_HTTP_AG_MAX_LOOKUPS         256  /* at once, in each worker */
+#define NGX_HTTP_AG_MAX_NETWORK_LOOKUPS 8    /* of those, for one client */
+#define NGX_HTTP_AG_DNS_TIMEOUT         5000 /* milliseconds, at most */
 
 /* Seconds for which all the workers remember an answer. */
 #define NGX_HTTP_AG_CONFIRMED_TTL 3600
@@ -252,14 +253,25 @@ ngx_http_ag_rdns_start(ngx_http_ag_lookup_t *lookup)
 }
 
 
-/* The lookup under way for the key, else an idle one, else NULL. */
-static ngx_http_ag_lookup_t *
-ngx_http_ag_rdns_find_lookup(ag_table_key_t key)
+/* One client has one IPv4 address, or a whole IPv6 /64. */
+static bool
+ngx_http_ag_rdns_same_network(ag_address_t a, ag_address_t b)
 {
-    size_t                i;
+    return (ag_address_is_ipv4(a) || ag_address_is_ipv4(b))
+               ? ag_address_equal(a, b)
+               : a.high == b.high;
+}
+
+
+/* The lookup under way for the key, else an idle one that it may have. */
+static ngx_http_ag_lookup_t *
+ngx_http_ag_rdns_find_lookup(ag_table_key_t key, ag_address_t address)
+{
+    size_t                i, held;
     ngx_http_ag_lookup_t *lookup, *idle;
 
     idle = NULL;
+    held = 0;
 
     for (i = NGX_HTTP_AG_MAX_LOOKUPS; i > 0; i--) {
         lookup = &ngx_http_ag_lookups[i - 1];
@@ -269,10 +281,13 @@ ngx_http_ag_rdns_find_lookup(ag_table_key_t key)
 
         } else if (ag_table_key_equal(lookup->key, key)) {
             return lookup;
+
+        } else {
+            held += ngx_http_ag_rdns_same_network(lookup->address, address);
         }
     }
 
-    return idle;
+    return held < NGX_HTTP_AG_MAX_NETWORK_LOOKUPS ? idle : NULL;
 }
 
 
@@ -303,7 +318,7 @@ ngx_http_ag_rdns_check(ngx_http_ag_request_t *rq, const ngx_array_t *suffixes,
 
     *answer = AG_REASON_RDNS_FAILED;
 
-    lookup = ngx_http_ag_rdns_find_lookup(key);
+    lookup = ngx_http_ag_rdns_find_lookup(key, rq->subject.address);
     if (lookup == NULL) {
         return NGX_OK;
     }
