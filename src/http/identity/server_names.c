@@ -1,8 +1,9 @@
 #include "http/identity/server_names.h"
 
 
-#define NGX_HTTP_AG_MAX_HOST 255
-#define NGX_HTTP_AG_STRANGER ".example.invalid"
+#define NGX_HTTP_AG_MAX_HOST  255
+#define NGX_HTTP_AG_MAX_LABEL 63
+#define NGX_HTTP_AG_STRANGER  ".example.invalid"
 
 
 ngx_int_t
@@ -58,9 +59,27 @@ ngx_http_ag_regex_refuses(ngx_regex_t *regex, ag_str_t host, size_t at,
 }
 
 
+/* As "www.a.example" takes "www-a.example", by a dot that is not escaped. */
+static bool
+ngx_http_ag_regex_may_split(ngx_regex_t *regex, ag_str_t host, size_t from)
+{
+    size_t at;
+
+    for (at = from; at < host.len; at++) {
+        if (host.data[at] != '.'
+            && !ngx_http_ag_regex_refuses(regex, host, at, 1, ".")) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 /*
  * A pattern names "a.example" only if it leaves out the domains that a stranger
- * could have: "a.example.example.invalid", "xa.example" and "a.xxample".
+ * could have: "a.example.example.invalid", "xa.example" and "a.xxample".  These
+ * probes find the usual mistakes, and prove nothing.
  */
 static bool
 ngx_http_ag_server_regex_matches(ngx_regex_t *regex, ag_str_t host)
@@ -71,12 +90,14 @@ ngx_http_ag_server_regex_matches(ngx_regex_t *regex, ag_str_t host)
     top = ngx_http_ag_label_start(host, host.len);
     second = top ? ngx_http_ag_label_start(host, top - 1) : 0;
 
-    return top < host.len && ngx_regex_exec(regex, &own, NULL, 0) >= 0
+    return top < host.len && host.len - second <= 2 * NGX_HTTP_AG_MAX_LABEL + 1
+           && ngx_regex_exec(regex, &own, NULL, 0) >= 0
            && ngx_http_ag_regex_refuses(regex, host, host.len, 0,
                                         NGX_HTTP_AG_STRANGER)
            && ngx_http_ag_regex_refuses(regex, host, second, 0, "x")
            && ngx_http_ag_regex_refuses(regex, host, top, 1,
-                                        host.data[top] == 'x' ? "q" : "x");
+                                        host.data[top] == 'x' ? "q" : "x")
+           && !ngx_http_ag_regex_may_split(regex, host, second);
 }
 
 #endif
