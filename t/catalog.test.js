@@ -184,3 +184,10 @@ for (const [entry, cause] of [
     assert.match(message, /nginx\.conf:\d+/);
   });
 }
+
+test("the proxies that fetch for Google's users prove no crawler", async () => {
+  dns.confirm('192.0.2.3', 'google-proxy-192-0-2-3.google.com');
+  for (const name of ['AdsBot-Google', 'Mediapartners-Google', 'APIs-Google', 'Google-Safety']) {
+    assert.equal(await identify(nginx, name, '192.0.2.3'), 'anonymous list_unavailable', name);
+  }
+});

@@ -40,20 +40,23 @@ ag_purpose_parse(ag_str_t text, ag_purpose_t *purpose, ag_error_t *error)
 }
 
 
-void
+const ag_bot_t *
 ag_catalog_add(ag_catalog_t *catalog, ag_bot_t *bot)
 {
-    ag_bot_t **link;
+    ag_bot_t **link, *replaced = NULL;
 
     for (link = &catalog->latest; *link; link = &(*link)->earlier) {
         if (ag_str_case_equal((*link)->name, bot->name)) {
-            *link = (*link)->earlier;
+            replaced = *link;
+            *link = replaced->earlier;
             break;
         }
     }
 
     bot->earlier = catalog->latest;
     catalog->latest = bot;
+
+    return replaced;
 }
 
 
@@ -97,6 +100,9 @@ ag_catalog_finish(ag_catalog_t *catalog, const ag_pool_t *pool)
             token->text = bot->tokens[i - 1];
             token->bot = bot;
             token->weak = (bot->purpose == AG_PURPOSE_TOOL);
+            token->app = (bot->purpose == AG_PURPOSE_SEARCH
+                          || bot->purpose == AG_PURPOSE_PREVIEW
+                          || bot->purpose == AG_PURPOSE_FEED);
         }
     }
 

@@ -65,8 +65,8 @@ extern const ag_str_t ag_purpose_names[AG_PURPOSE_COUNT];
 bool ag_purpose_parse(ag_str_t text, ag_purpose_t *purpose, ag_error_t *error);
 
 
-/* Keeps the bot, in place of an earlier one of that name. */
-void ag_catalog_add(ag_catalog_t *catalog, ag_bot_t *bot);
+/* Keeps the bot, in place of an earlier one of that name, which it gives. */
+const ag_bot_t *ag_catalog_add(ag_catalog_t *catalog, ag_bot_t *bot);
 
 /* Once, after the last bot is added.  False when there is no memory. */
 bool ag_catalog_finish(ag_catalog_t *catalog, const ag_pool_t *pool);

@@ -26,7 +26,8 @@ typedef struct {
     ag_str_t          text;
     ag_signs_t        signs;
     ag_name_context_t context;
-    size_t            token_end; /* of the last token found, or 0 */
+    size_t            token_end;  /* of the last token found, or 0 */
+    bool              surely_bot; /* a token that is no app's was found */
     ag_rank_t         rank;
     const void       *bot;
 } ag_reading_t;
@@ -158,6 +159,7 @@ ag_reading_note_token(ag_reading_t *reading, const ag_user_agent_token_t *token,
     }
 
     reading->token_end = place->end;
+    reading->surely_bot |= !token->app;
 
     rank = ag_token_rank(token,
                          ag_name_use(&reading->context, reading->text, place));
@@ -195,9 +197,14 @@ ag_user_agent_read(const ag_user_agent_index_t *index, ag_str_t text)
 
     ag_dictionary_scan(index->dictionary, text, ag_reading_note, &reading);
 
+    if (reading.token_end != 0
+        && (reading.surely_bot || ag_signs_automated(&reading.signs, text)
+            || !ag_signs_web_view(&reading.signs, text)))
+    {
+        return (ag_user_agent_t){ .bot = reading.bot, .automated = true };
+    }
+
     return (ag_user_agent_t){
-        .bot = reading.bot,
-        .automated =
-            reading.token_end != 0 || ag_signs_automated(&reading.signs, text),
+        .automated = ag_signs_automated(&reading.signs, text),
     };
 }

@@ -14,6 +14,7 @@ typedef struct {
     ag_str_t    text;
     const void *bot;  /* the caller's; handed back on a match */
     bool        weak; /* an HTTP library: any other token outranks it */
+    bool        app; /* in a web view it is the app of that name, not its bot */
 } ag_user_agent_token_t;
 
 typedef struct {

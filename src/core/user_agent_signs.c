@@ -9,6 +9,9 @@
 
 #define AG_DEVICE_NAME_MAX 32
 
+/* Room for "Android 4.4.2; en-us;". */
+#define AG_ANDROID_FIELDS_MAX 24
+
 typedef enum {
     AG_SIGN_BROWSER = 0x01,
     AG_SIGN_OLD_BROWSER = 0x02,
@@ -42,7 +45,12 @@ static const struct {
     /* Apps and players in a person's hands. */
     { AG_SIGN_BROWSER,
       "cfnetwork/,dalvik/,fban/,exoplayerlib/,applecoremedia/,stagefright/,"
-      "quicktime/,itunes/,roku,sonos/,playstation,nintendo,lumia,outlook" },
+      "quicktime/,itunes/,roku,sonos/,playstation,nintendo,lumia,outlook,"
+      "microsoft office/" },
+
+    /* Televisions, and players on them or on a desk. */
+    { AG_SIGN_BROWSER, "hbbtv/,smarttv,smart-tv,appletv,tvos,tizen,webos,"
+                       "vlc/,libvlc/,kodi/,xbmc/,libmpv,nsplayer/,winamp*" },
 
     /* Only these browsers call themselves "compatible". */
     { AG_SIGN_OLD_BROWSER,
@@ -95,8 +103,9 @@ static const struct {
  * these too, so they are looked for only when nothing else has decided.
  */
 static const ag_str_t ag_personal_marks[] = {
-    ag_string("Android"), ag_string("iPhone"),   ag_string("iPad"),
-    ag_string("iOS "),    ag_string("Firefox/"), ag_string("Browser/"),
+    ag_string("Android"),  ag_string("iPhone"),   ag_string("iPad"),
+    ag_string("iOS "),     ag_string("Firefox/"), ag_string("Browser/"),
+    ag_string("android "),
 };
 
 
@@ -146,7 +155,7 @@ ag_signs_add(ag_dictionary_t *dictionary, const ag_pool_t *pool)
  * Android puts " Build/" after the name of the device, which may be anything.
  */
 static bool
-ag_in_device_name(ag_str_t text, size_t at)
+ag_precedes_build(ag_str_t text, size_t at)
 {
     size_t end;
 
@@ -160,6 +169,52 @@ ag_in_device_name(ag_str_t text, size_t at)
     }
 
     return false;
+}
+
+
+/* A brand and a model have no version, URL or address. */
+static bool
+ag_fits_model(uint8_t c)
+{
+    return ag_is_letter(c) || (c >= '0' && c <= '9') || c == ' ' || c == '_'
+           || c == '-';
+}
+
+
+/* Or the name is just the next field, as in "(Linux; Android 12; NAME)". */
+static bool
+ag_follows_android(ag_str_t text, size_t at)
+{
+    size_t start, end, from;
+
+    static const ag_str_t android = ag_string("Android ");
+
+    for (start = at; start != 0 && at - start < AG_DEVICE_NAME_MAX
+                     && ag_fits_model(text.data[start - 1]);
+         start--)
+    {
+        /* void */
+    }
+
+    if (start == 0 || text.data[start - 1] != ';') {
+        return false;
+    }
+
+    for (end = at; end < text.len && end - at < AG_DEVICE_NAME_MAX
+                   && ag_fits_model(text.data[end]);
+         end++)
+    {
+        /* void */
+    }
+
+    if (end == text.len || (text.data[end] != ')' && text.data[end] != ';')) {
+        return false;
+    }
+
+    from = start > AG_ANDROID_FIELDS_MAX ? start - AG_ANDROID_FIELDS_MAX : 0;
+
+    return memmem(text.data + from, start - from, android.data, android.len)
+           && !memchr(text.data + from, ')', start - from);
 }
 
 
@@ -180,7 +235,7 @@ void
 ag_signs_note(ag_signs_t *signs, ag_str_t text, const ag_phrase_t *phrase,
               const ag_phrase_place_t *place)
 {
-    if (place->word < signs->harmless_end) {
+    if (place->word < signs->harmless_end || (signs->seen & phrase->kind)) {
         return;
     }
 
@@ -199,7 +254,9 @@ ag_signs_note(ag_signs_t *signs, ag_str_t text, const ag_phrase_t *phrase,
 
     case AG_SIGN_HINT:
     case AG_SIGN_PROGRAM:
-        if (ag_in_device_name(text, place->end)) {
+        if (ag_precedes_build(text, place->end)
+            || ag_follows_android(text, place->start))
+        {
             return;
         }
 
@@ -212,20 +269,35 @@ ag_signs_note(ag_signs_t *signs, ag_str_t text, const ag_phrase_t *phrase,
 
 
 static bool
+ag_has(ag_str_t text, ag_str_t part)
+{
+    return text.len != 0 && memmem(text.data, text.len, part.data, part.len);
+}
+
+
+static bool
 ag_has_personal_mark(ag_str_t text)
 {
     size_t i;
 
-    for (i = 0; text.len != 0 && i < ag_countof(ag_personal_marks); i++) {
-        if (memmem(text.data, text.len, ag_personal_marks[i].data,
-                   ag_personal_marks[i].len)
-            != NULL)
-        {
+    for (i = 0; i < ag_countof(ag_personal_marks); i++) {
+        if (ag_has(text, ag_personal_marks[i])) {
             return true;
         }
     }
 
     return false;
+}
+
+
+/* On iOS a web view differs from Safari only in not saying so. */
+bool
+ag_signs_web_view(const ag_signs_t *signs, ag_str_t text)
+{
+    return (signs->seen & AG_SIGN_IN_APP)
+           || ((signs->seen & AG_SIGN_BROWSER)
+               && ag_has(text, ag_literal(") Mobile/"))
+               && !ag_has(text, ag_literal(" Safari/")));
 }
 
 
@@ -238,7 +310,8 @@ ag_signs_automated(const ag_signs_t *signs, ag_str_t text)
         return true;
     }
 
-    if ((seen & (AG_SIGN_HINT | AG_SIGN_DOMAIN)) && !(seen & AG_SIGN_IN_APP)) {
+    if ((seen & (AG_SIGN_HINT | AG_SIGN_DOMAIN))
+        && !ag_signs_web_view(signs, text)) {
         return true;
     }
 

@@ -20,6 +20,9 @@ bool ag_signs_add(ag_dictionary_t *dictionary, const ag_pool_t *pool);
 void ag_signs_note(ag_signs_t *signs, ag_str_t text, const ag_phrase_t *phrase,
                    const ag_phrase_place_t *place);
 
+/* Whether it is a page inside an app, which adds what it likes. */
+bool ag_signs_web_view(const ag_signs_t *signs, ag_str_t text);
+
 bool ag_signs_automated(const ag_signs_t *signs, ag_str_t text);
 
 #endif /* AG_USER_AGENT_SIGNS_H */

@@ -95,7 +95,10 @@ add_token(const bot_t *bot, ag_str_t text)
     assert_true(token_count < TOKENS_MAX);
 
     tokens[token_count++] = (ag_user_agent_token_t){
-        text, bot, ag_str_equal(bot->purpose, ag_literal("tool"))
+        text, bot, ag_str_equal(bot->purpose, ag_literal("tool")),
+        ag_str_equal(bot->purpose, ag_literal("search"))
+            || ag_str_equal(bot->purpose, ag_literal("preview"))
+            || ag_str_equal(bot->purpose, ag_literal("feed"))
     };
 }
 
@@ -276,6 +279,56 @@ test_people(void **state)
 }
 
 
+static void
+test_a_phone_may_have_any_brand(void **state)
+{
+    assert_verdict(ANDROID("FOSSiBOT F102"), "browser");
+    assert_verdict(ANDROID("en-us; Robot S1; wv"), "browser");
+    assert_verdict(ANDROID("Smart Monitor M8"), "browser");
+    assert_verdict(ANDROID("SomeBot/1.0"), "automated");
+    assert_verdict(ANDROID("K; +http://a.example"), "automated");
+    assert_verdict(ANDROID("K") " (x; SomeBot)", "automated");
+}
+
+
+static void
+test_a_web_view_may_name_its_app(void **state)
+{
+    assert_verdict(IPHONE " Booking.com/52.1", "browser");
+    assert_verdict(IPHONE " Trip.com/8.20", "browser");
+    assert_verdict(IPHONE " QR Scanner/3.1", "browser");
+    assert_verdict(IPHONE " Daum/6.1 DaumApps/8.1", "browser");
+    assert_verdict(IPHONE " Feedly/90", "browser");
+    assert_verdict(IPHONE " Mastodon/2025.2", "browser");
+    assert_verdict(ANDROID("K; wv") " WhatsApp/2.25.18", "browser");
+
+    assert_verdict(IPHONE " Safari/604.1 Site Scanner/3.1", "automated");
+    assert_verdict(IPHONE " (compatible; Daum/4.1)", "Daum");
+    assert_verdict(IPHONE " Googlebot/2.1", "Googlebot");
+    assert_verdict(IPHONE " ChatGPT-User/1.0", "ChatGPT-User");
+    assert_verdict(ANDROID("K; wv") " Playwright/1.50", "Playwright");
+    assert_verdict("WhatsApp/2.23.20.0 A", "WhatsApp");
+}
+
+
+static void
+test_televisions_and_players(void **state)
+{
+    assert_verdict("HbbTV/1.2.1 (;Panasonic;VIERA 2015;3.014;)", "browser");
+    assert_verdict("AppleTV11,1/17.4", "browser");
+    assert_verdict("VLC/3.0.21 LibVLC/3.0.21", "browser");
+    assert_verdict("Kodi/21.2 (X11; Linux x86_64) Version/21.2", "browser");
+}
+
+
+static void
+test_agents_inside_a_browser(void **state)
+{
+    assert_verdict(DESKTOP " browser-use/0.5", "browser-use");
+    assert_verdict(DESKTOP " ChatGPT Atlas/1.2025", "ChatGPT-Atlas");
+}
+
+
 static double
 percent_automated(const char *name)
 {
@@ -339,6 +392,10 @@ main(void)
         cmocka_unit_test(test_previewers_are_not_the_bots_they_name),
         cmocka_unit_test(test_clients_that_a_site_depends_on),
         cmocka_unit_test(test_people),
+        cmocka_unit_test(test_a_phone_may_have_any_brand),
+        cmocka_unit_test(test_a_web_view_may_name_its_app),
+        cmocka_unit_test(test_televisions_and_players),
+        cmocka_unit_test(test_agents_inside_a_browser),
         cmocka_unit_test(test_public_corpus),
         cmocka_unit_test(test_every_googlebot_in_a_real_log_is_named),
     };
