@@ -5,9 +5,15 @@ import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { castCatalog, castFiles } from './lib/cast.js';
-import { checkConfig, tempDir, writeFiles } from './lib/index.js';
+import { checkConfig, createSigner, tempDir, writeFiles } from './lib/index.js';
 
-const files = { ...castFiles, 'junk.txt': 'junk\n', 'empty.txt': '', 'list.txt': '192.0.2.0/24\n' };
+const files = {
+  ...castFiles,
+  'junk.txt': 'junk\n',
+  'empty.txt': '',
+  'list.txt': '192.0.2.0/24\n',
+  'private.json': createSigner().privateKey.export({ format: 'jwk' }),
+};
 
 const includes = {
   http: { http: `${castCatalog} include case.conf;`, server: 'agent_guard on;' },
@@ -70,6 +76,10 @@ const mistakes = {
     ...['a=b', ':b', '!a'].map((arg) => [`${rule} arg=${arg};`, /write arg=NAME or arg=NAME:VALUE/]),
     [`${rule} from=192.0.2.0/33;`, /from=192\.0\.2\.0\/33.*prefix/],
     [`${rule} from=office.example;`, /office\.example.*address/],
+    [`${rule} from=10.0.0.1/8;`, /"10\.0\.0\.1\/8" has bits past its prefix; write/],
+    [`${rule} covers=@path,Method;`, /"method" would be a header; write @method/],
+    ...['bot=GPTBot', 'operator=Google', 'purpose=search']
+      .map((name) => [`agent_rule deny class=browser ${name};`, /a browser has no bot.*two rules/]),
     [`${rule} covers=@body;`, /unknown component "@body"; use nonce/],
     ...['', 'flag', '!$arg_a', '$', '$arg_a=1', '$arg_a$arg_b', '$arg_a,$arg_b']
       .map((value) => [`${rule} if=${value};`, /write if=\$variable.*"map"/]),
@@ -107,6 +117,7 @@ const mistakes = {
     [`${bot} token=1.0;`, /"token=1\.0".*letter/],
     [`${bot} match=[a;`, /missing terminating \]/],
     [`${bot} cidr=192.0.2;`, /192\.0\.2.*address/],
+    [`${bot} cidr=2001:db8::1/32;`, /bits past its prefix/],
     [`${bot} ranges=192.0.2.0/24;`, /give an address with cidr=/],
     [`${bot} ranges=missing.txt;`, /missing\.txt.*No such file/],
     [`${bot} ranges=junk.txt;`, /junk\.txt.*"junk"/],
@@ -176,8 +187,27 @@ for (const [directives, pattern] of [
   ['agent_rule allow purpose=search; agent_rule deny purpose=training;', /"allow" changes nothing/],
   ['agent_rule deny purpose=!search;', /refuses people too; add class=automated/],
   ['agent_rule hide bot=!Googlebot;', /refuses people too/],
+  ['agent_exempt bot=Reader;', /never matches: it needs proof.*add class=anonymous/],
+  ['agent_exempt class=signed operator=Google;', /never matches/],
+  ['agent_rule allow purpose=feed,tool; agent_rule deny class=automated;', /never matches/],
+  [`agent_guard off; ${rule}; ${rule};`, /off throughout this block: set it/],
+  ['agent_guard off; agent_exempt path=/a;', /off throughout this block/],
+  ['error_page 404 = /app; agent_rule hide class=automated;', /may serve the very page.*"try_files"/],
 ]) {
   test(`warning: ${directives}`, async () => assertSays(await check('location', directives), 'warn', pattern));
+}
+
+const signs = 'signer=https://a.example';
+
+for (const [directives, pattern] of [
+  [`${bot} cidr=0.0.0.0/0;`, /lets strangers prove this name/],
+  [`${bot} cidr=::/0;`, /lets strangers prove this name/],
+  [`${bot} ${signs} jwks=private.json;`, /private\.json" holds a private key.*public keys/],
+  [`${bot} cidr=192.0.2.0/24; ${bot} cidr=198.51.100.0/24;`, /earlier "A", whose cidr= is lost.*after the catalog/],
+  [`${bot} ranges=list.txt; ${bot} ranges=https://a.example/list;`, /whose file in ranges= is lost/],
+  [`${bot} ${signs} jwks=shopper.json; ${bot} ${signs};`, /whose jwks= is lost/],
+]) {
+  test(`warning: ${directives}`, async () => assertSays(await check('http', directives), 'warn', pattern));
 }
 
 test('warning: rules with the guard off everywhere', async () => {
@@ -195,6 +225,12 @@ for (const [level, directives] of [
   ['location', 'agent_rule allow bot=Googlebot; agent_rule deny class=automated;'],
   ['location', 'agent_rule deny class=automated purpose=!search;'],
   ['location', 'agent_exempt path=/health;'],
+  ['location', 'agent_exempt bot=Reader class=anonymous; agent_exempt bot=Reader,Shopper;'],
+  ['location', 'agent_rule deny class=browser purpose=!search;'],
+  ['location', `agent_guard off; ${rule}; location /a { agent_guard dry_run; }`],
+  ['location', 'error_page 404 /404.html; agent_rule hide class=automated;'],
+  ['http', `${bot} cidr=10.0.0.0/8 cidr=fc00::/7;`],
+  ['http', `${bot} cidr=192.0.2.0/25; ${bot} cidr=192.0.2.0/24 ranges=list.txt;`],
   ['server', 'agent_signature max_age=90d skew=0 scheme=$scheme replay=all;'],
   ['http', `agent_rule deny bot=A; ${bot} ranges=list.txt;`],
 ]) {

@@ -281,6 +281,25 @@ ag_range_parse(ag_str_t text, ag_range_t *range, ag_error_t *error)
 }
 
 
+bool
+ag_range_parse_exact(ag_str_t text, ag_range_t *range, ag_error_t *error)
+{
+    ag_str_t     rest = text;
+    ag_address_t address;
+
+    if (!ag_range_parse(text, range, error)) {
+        return false;
+    }
+
+    return (ag_address_parse(ag_str_cut(&rest, '/'), &address)
+            && ag_address_equal(address, range->first))
+           || ag_error_set(error,
+                           "\"%.*s\" has bits past its prefix; write the "
+                           "network's first address, or no prefix length",
+                           (int) text.len, text.data);
+}
+
+
 static int
 ag_range_compare(const void *one, const void *other)
 {

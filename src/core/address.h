@@ -63,6 +63,9 @@ bool ag_address_is_loopback(ag_address_t address);
 /* An address or a CIDR prefix; bits past the prefix are ignored. */
 bool ag_range_parse(ag_str_t text, ag_range_t *range, ag_error_t *error);
 
+/* The same for an operator's text, where such bits are likely a mistake. */
+bool ag_range_parse_exact(ag_str_t text, ag_range_t *range, ag_error_t *error);
+
 /* Sorts and merges in place. */
 ag_ranges_t ag_ranges_merge(ag_range_t *items, size_t count);
 

@@ -12,6 +12,7 @@ typedef struct {
 
 struct ag_jwks_s {
     size_t          count;
+    bool            has_private;
     ag_jwks_entry_t entries[];
 };
 
@@ -53,6 +54,7 @@ ag_jwks_add(ag_jwks_t *jwks, const json_t *jwk, ag_error_t *cause)
     }
 
     jwks->count++;
+    jwks->has_private |= (json_object_get(jwk, "d") != NULL);
     ag_jwks_share_publication(jwks, entry);
 
     kid = json_string_value(json_object_get(jwk, "kid"));
@@ -157,6 +159,13 @@ size_t
 ag_jwks_count(const ag_jwks_t *jwks)
 {
     return jwks->count;
+}
+
+
+bool
+ag_jwks_has_private(const ag_jwks_t *jwks)
+{
+    return jwks->has_private;
 }
 
 

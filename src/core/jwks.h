@@ -25,6 +25,9 @@ void ag_jwks_free(ag_jwks_t *jwks);
 
 size_t ag_jwks_count(const ag_jwks_t *jwks);
 
+/* Whether any key came with its private half. */
+bool ag_jwks_has_private(const ag_jwks_t *jwks);
+
 /* By thumbprint, then by "kid"; NULL when there is no such key. */
 const ag_key_t *ag_jwks_find(const ag_jwks_t *jwks, ag_str_t keyid);
 

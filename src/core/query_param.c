@@ -1,22 +1,18 @@
 #include "core/query_param.h"
 
 #include "core/ascii.h"
+#include "core/target.h"
 
 
 /* Takes one byte's worth of a text that is not empty, and spells it anew. */
 static ag_str_t
 ag_query_param_next(ag_str_t *text, uint8_t spelling[3])
 {
-    int     escaped;
     uint8_t c;
 
     static const uint8_t hex[] = "0123456789ABCDEF";
 
-    c = text->data[0] == '+' ? ' ' : text->data[0];
-    escaped = c == '%' && text->len >= 3 ? ag_ascii_unhex(text->data + 1) : -1;
-
-    c = escaped < 0 ? c : (uint8_t) escaped;
-    *text = ag_str_skip(*text, escaped < 0 ? 1 : 3);
+    c = ag_target_take_form(text);
 
     if (ag_ascii_is(c, AG_ASCII_LETTER | AG_ASCII_DIGIT) || c == '*' || c == '-'
         || c == '.' || c == '_')

@@ -59,24 +59,24 @@ ag_verdict_t
 ag_rules_judge(const ag_rule_block_t *block, const ag_subject_t *subject)
 {
     const ag_rule_t *rule;
-    ag_verdict_t     verdict = { AG_ACTION_ALLOW, NULL };
+    ag_verdict_t     verdict = { .action = AG_ACTION_ALLOW };
 
     for (/* void */; block; block = block->outer) {
         rule = ag_rules_first_match(block->exemptions, subject);
 
         if (rule && (!block->by_path || ag_target_is_plain(subject->target))) {
-            return (ag_verdict_t){ AG_ACTION_EXEMPT, rule };
+            return (ag_verdict_t){ .action = AG_ACTION_EXEMPT, .rule = rule };
         }
 
         rule = ag_rules_first_match(block->rules, subject);
 
         if (rule && (rule->action > verdict.action || verdict.rule == NULL)) {
-            verdict = (ag_verdict_t){ rule->action, rule };
+            verdict = (ag_verdict_t){ .action = rule->action, .rule = rule };
         }
     }
 
     if (verdict.action > AG_ACTION_ALLOW && ag_rules_spare(subject)) {
-        return (ag_verdict_t){ AG_ACTION_ALLOW, NULL };
+        return (ag_verdict_t){ .action = AG_ACTION_ALLOW, .spared = true };
     }
 
     return verdict;

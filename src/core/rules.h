@@ -36,7 +36,8 @@ struct ag_rule_block_s {
 
 typedef struct {
     ag_action_t      action;
-    const ag_rule_t *rule; /* NULL when none has decided */
+    const ag_rule_t *rule;   /* NULL when none has decided */
+    bool             spared; /* allowed only because the path is always open */
 } ag_verdict_t;
 
 

@@ -64,6 +64,9 @@ bool ag_selector_add_condition(ag_selector_t *selector, const ag_pool_t *pool,
 bool ag_selector_bind(ag_selector_t *selector, const ag_catalog_t *catalog,
                       ag_error_t *error);
 
+/* Whether bot=, operator= and purpose= hold for a bot, or for none if NULL. */
+bool ag_selector_takes_name(const ag_selector_t *selector, const ag_bot_t *bot);
+
 bool ag_selector_match(const ag_selector_t *selector,
                        const ag_subject_t  *subject);
 

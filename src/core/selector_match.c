@@ -2,6 +2,10 @@
 #include "core/target.h"
 
 
+/* The longest path that is read in other servers' dialects too. */
+#define AG_SELECTOR_PATH_MAX 8192
+
+
 static bool
 ag_selector_lists_bot(const ag_term_t *term, const ag_bot_t *bot)
 {
@@ -77,6 +81,56 @@ ag_selector_has_arg(const ag_term_t *term, ag_str_t target, bool favours)
 
 
 static bool
+ag_selector_path_is(const ag_term_t *term, ag_str_t path, bool favours)
+{
+    return term->kind == AG_TERM_PREFIX
+               ? ag_str_starts(path, term->words[0])
+               : ag_pattern_match(term->pattern, path, !favours);
+}
+
+
+/*
+ * A favour needs every reading of the path to match, and a refusal any one.
+ * The application gets either the path as it was sent, or nginx's reading.
+ */
+static bool
+ag_selector_has_path(const ag_term_t *term, const ag_subject_t *subject,
+                     bool favours)
+{
+    uint8_t  buffer[AG_SELECTOR_PATH_MAX + 1];
+    unsigned dialect;
+    ag_str_t sent, path, target = subject->target;
+
+    if (ag_selector_path_is(term, subject->path, favours) != favours
+        || (favours && !ag_target_is_plain(target)))
+    {
+        return !favours;
+    }
+
+    path = ag_str_cut(&target, '?');
+    sent = ag_str_cut(&path, '#');
+
+    if (!ag_target_has_dialects(sent)) {
+        return favours;
+    }
+
+    for (dialect = 0; dialect < AG_DIALECT_COUNT; dialect++) {
+        path = (dialect & AG_DIALECT_DECODED) ? subject->path : sent;
+
+        if (path.len > AG_SELECTOR_PATH_MAX
+            || ag_selector_path_is(
+                   term, ag_target_read_path(path, dialect, buffer), favours)
+                   != favours)
+        {
+            return !favours;
+        }
+    }
+
+    return favours;
+}
+
+
+static bool
 ag_selector_term_holds(const ag_term_t *term, const ag_subject_t *subject,
                        bool favours)
 {
@@ -98,12 +152,8 @@ ag_selector_term_holds(const ag_term_t *term, const ag_subject_t *subject,
         return ag_ranges_contain(term->ranges, subject->address);
 
     case AG_TERM_PREFIX:
-        return ag_str_starts(subject->path, term->words[0])
-               && (!favours || ag_target_is_plain(subject->target));
-
     case AG_TERM_PATTERN:
-        return ag_pattern_match(term->pattern, subject->path, !favours)
-               && (!favours || ag_target_is_plain(subject->target));
+        return ag_selector_has_path(term, subject, favours);
 
     case AG_TERM_ARG:
         return ag_selector_has_arg(term, subject->target, favours);
@@ -111,6 +161,26 @@ ag_selector_term_holds(const ag_term_t *term, const ag_subject_t *subject,
     default: /* AG_TERM_CONDITION */
         return subject->holds(subject->data, term->condition);
     }
+}
+
+
+bool
+ag_selector_takes_name(const ag_selector_t *selector, const ag_bot_t *bot)
+{
+    ag_subject_t     subject = { 0 };
+    const ag_term_t *term;
+
+    ag_subject_name(&subject, bot);
+
+    for (term = selector->terms; term && term->kind <= AG_TERM_OPERATOR;
+         term = term->next)
+    {
+        if (ag_selector_term_holds(term, &subject, false) == term->negated) {
+            return false;
+        }
+    }
+
+    return selector->purposes >> subject.purpose & 1;
 }
 
 

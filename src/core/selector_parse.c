@@ -257,6 +257,21 @@ ag_selector_parse_method(const ag_selector_parser_t *p)
 
 
 static bool
+ag_selector_lacks_at_sign(ag_str_t word)
+{
+    ag_str_t rest = ag_selector_derived_components;
+
+    while (rest.len) {
+        if (ag_str_equal(word, ag_str_skip(ag_str_cut(&rest, ' '), 1))) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static bool
 ag_selector_parse_covers(const ag_selector_parser_t *p)
 {
     size_t    i, j;
@@ -276,6 +291,12 @@ ag_selector_parse_covers(const ag_selector_parser_t *p)
         }
 
         word->data = lower;
+
+        if (ag_selector_lacks_at_sign(*word)) {
+            return ag_error_set(
+                p->error, "\"%.*s\" would be a header; write @%.*s",
+                (int) word->len, word->data, (int) word->len, word->data);
+        }
 
         if (!ag_ascii_all(*word, AG_ASCII_FIELD_NAME)
             && !ag_selector_word_in(*word, ag_selector_derived_components))
@@ -304,7 +325,7 @@ ag_selector_parse_from(const ag_selector_parser_t *p)
     }
 
     for (i = 0; i < p->term->count; i++) {
-        if (!ag_range_parse(p->term->words[i], &ranges[i], p->error)) {
+        if (!ag_range_parse_exact(p->term->words[i], &ranges[i], p->error)) {
             return false;
         }
     }
@@ -489,6 +510,14 @@ ag_selector_bind(ag_selector_t *selector, const ag_catalog_t *catalog,
                                     word.data);
             }
         }
+    }
+
+    if (selector->classes == 1U << AG_CLASS_BROWSER
+        && !ag_selector_takes_name(selector, NULL))
+    {
+        return ag_error_set(error, "a browser has no bot, operator or purpose, "
+                                   "so nothing can match; drop class=browser, "
+                                   "or write two rules");
     }
 
     /* Anyone can claim a name, so a favour by name alone needs proof. */

@@ -20,6 +20,18 @@ ag_target_take(ag_str_t *text, bool *escaped)
 }
 
 
+uint8_t
+ag_target_take_form(ag_str_t *text)
+{
+    bool    escaped;
+    uint8_t c;
+
+    c = ag_target_take(text, &escaped);
+
+    return (c == '+' && !escaped) ? ' ' : c;
+}
+
+
 static bool
 ag_target_segment_is_plain(ag_str_t segment)
 {
@@ -68,19 +80,99 @@ ag_target_is_plain(ag_str_t target)
 }
 
 
+bool
+ag_target_has_dialects(ag_str_t path)
+{
+    bool    escaped;
+    uint8_t c;
+
+    while (path.len) {
+        c = ag_target_take(&path, &escaped);
+
+        if (c == ';' || c == '\\') {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/* The length of a path once a final "." or ".." is resolved. */
+static size_t
+ag_target_resolve_dots(const uint8_t *path, size_t len)
+{
+    if (len >= 2 && memcmp(path + len - 2, "/.", 2) == 0) {
+        return len - 1;
+    }
+
+    if (len >= 3 && memcmp(path + len - 3, "/..", 3) == 0) {
+        len = (len == 3) ? 1 : len - 3;
+
+        while (path[len - 1] != '/') {
+            len--;
+        }
+    }
+
+    return len;
+}
+
+
+ag_str_t
+ag_target_read_path(ag_str_t path, unsigned dialect, uint8_t *out)
+{
+    bool    escaped, parameters;
+    size_t  len;
+    uint8_t c;
+
+    out[0] = '/';
+    len = 1;
+    escaped = false;
+    parameters = false;
+
+    while (path.len) {
+        if (dialect & AG_DIALECT_DECODED) {
+            c = path.data[0];
+            path = ag_str_skip(path, 1);
+
+        } else {
+            c = ag_target_take(&path, &escaped);
+        }
+
+        if (c == '\\' && (dialect & AG_DIALECT_BACKSLASH)) {
+            c = '/';
+        }
+
+        /* Parameters are dropped before anything is decoded. */
+        if (!escaped && (dialect & AG_DIALECT_PARAMETERS)) {
+            parameters = (c == ';') || (parameters && c != '/');
+        }
+
+        if (parameters) {
+            continue;
+        }
+
+        if (c == '/') {
+            len = ag_target_resolve_dots(out, len);
+        }
+
+        if (c != '/' || out[len - 1] != '/') {
+            out[len++] = c;
+        }
+    }
+
+    return ag_str(out, ag_target_resolve_dots(out, len));
+}
+
+
 static bool
 ag_target_decodes_to(ag_str_t encoded, ag_str_t text, bool caseless)
 {
-    bool    escaped;
     size_t  i;
     uint8_t c;
 
     for (i = 0; i < text.len && encoded.len; i++) {
-        c = ag_target_take(&encoded, &escaped);
-
-        if (c == '+' && !escaped) {
-            c = ' ';
-        }
+        c = ag_target_take_form(&encoded);
 
         if (caseless ? ag_lower(c) != ag_lower(text.data[i])
                      : c != text.data[i]) {

@@ -169,7 +169,7 @@ ngx_http_ag_param_range(ngx_conf_t *cf, ngx_str_t *value, void *field)
         return NGX_CONF_ERROR;
     }
 
-    return ag_range_parse(ngx_http_ag_str(*value), range, &error)
+    return ag_range_parse_exact(ngx_http_ag_str(*value), range, &error)
                ? NGX_CONF_OK
                : ngx_http_ag_conf_cure(cf, error.text);
 }

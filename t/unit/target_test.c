@@ -178,6 +178,24 @@ any_encoding_of_a_value_is_found(void **state)
 }
 
 
+#define assert_read(path, dialect, expected)                                   \
+    assert_str(ag_target_read_path(unit_copy(ag_literal(path)), dialect,       \
+                                   ag_pool_alloc(&unit_pool, sizeof(path))),   \
+               expected)
+
+
+static void
+reads_a_path_in_each_dialect(void **state)
+{
+    assert_read("", 0, "/");
+    assert_read("/../..//a/./%62/..", 0, "/a/");
+    assert_read("/a;x/..;/b\\c", 0, "/a;x/..;/b\\c");
+    assert_read("/a;x/..;/b;%2Fy/c%3B", AG_DIALECT_PARAMETERS, "/b/c;");
+    assert_read("/a;\\..%5Cb", AG_DIALECT_BACKSLASH, "/b");
+    assert_read("/%61;x", AG_DIALECT_PARAMETERS | AG_DIALECT_DECODED, "/%61");
+}
+
+
 int
 main(void)
 {
@@ -185,6 +203,7 @@ main(void)
         cmocka_unit_test(ordinary_paths_are_plain),
         cmocka_unit_test(ambiguous_paths_are_not),
         cmocka_unit_test(no_reading_of_a_plain_path_changes_its_segments),
+        cmocka_unit_test(reads_a_path_in_each_dialect),
         cmocka_unit_test(counts_arguments),
         cmocka_unit_test(any_encoding_of_a_value_is_found),
     };

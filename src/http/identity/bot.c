@@ -118,6 +118,41 @@ ngx_http_ag_param_ranges(ngx_conf_t *cf, ngx_str_t *value, void *field)
 
 
 static const char *
+ngx_http_ag_param_cidr(ngx_conf_t *cf, ngx_str_t *value, void *field)
+{
+    ngx_array_t *cidrs = field;
+
+    bool        wide;
+    const char *cure;
+    ag_range_t *range;
+
+    cure = ngx_http_ag_param_range(cf, value, cidrs);
+    if (cure != NGX_CONF_OK) {
+        return cure;
+    }
+
+    range = (ag_range_t *) cidrs->elts + cidrs->nelts - 1;
+
+    /* Over an IPv4 /8 or an IPv6 /16, as in a list. */
+    wide = ag_address_is_ipv4(range->first)
+               ? (range->last.low - range->first.low) >> 24
+               : (range->last.high - range->first.high) >> 48;
+
+    if (wide
+        && !(ag_address_is_private(range->first)
+             && ag_address_is_private(range->last)))
+    {
+        ngx_conf_log_error(NGX_LOG_WARN, cf, 0,
+                           "\"cidr=%V\" lets strangers prove this name; give "
+                           "only the bot's own addresses",
+                           value);
+    }
+
+    return NGX_CONF_OK;
+}
+
+
+static const char *
 ngx_http_ag_param_rdns(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
     ag_str_t *slot, suffix;
@@ -225,6 +260,83 @@ ngx_http_ag_bot_add_signers(ngx_conf_t *cf, ngx_http_ag_bot_entry_t *entry)
 }
 
 
+static bool
+ngx_http_ag_proof_pins_list(const ag_bot_proof_t *proof)
+{
+    ngx_uint_t             i;
+    ngx_http_ag_source_t **lists = proof->lists.elts;
+
+    for (i = 0; i < proof->lists.nelts; i++) {
+        if (lists[i]->origin == NGX_HTTP_AG_SOURCE_PINNED) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/* One jwks= serves all of an entry's signers. */
+static bool
+ngx_http_ag_proof_pins_keys(const ag_bot_proof_t *proof)
+{
+    const ngx_http_ag_signer_t *first = proof->signers.elts;
+
+    return proof->signers.nelts && first->keys
+           && first->keys->origin == NGX_HTTP_AG_SOURCE_PINNED;
+}
+
+
+/* A parameter that only the earlier entry has, of those that operators add. */
+static const char *
+ngx_http_ag_proof_lost(const ag_bot_proof_t *earlier,
+                       const ag_bot_proof_t *later)
+{
+    ngx_uint_t        i;
+    const ag_range_t *cidrs = earlier->cidrs.elts;
+    const ag_ranges_t kept = { later->cidrs.elts, later->cidrs.nelts };
+
+    for (i = 0; i < earlier->cidrs.nelts; i++) {
+        if (!ag_ranges_contain(kept, cidrs[i].first)
+            || !ag_ranges_contain(kept, cidrs[i].last))
+        {
+            return "cidr=";
+        }
+    }
+
+    if (ngx_http_ag_proof_pins_list(earlier)
+        && !ngx_http_ag_proof_pins_list(later)) {
+        return "file in ranges=";
+    }
+
+    if (ngx_http_ag_proof_pins_keys(earlier)
+        && !ngx_http_ag_proof_pins_keys(later)) {
+        return "jwks=";
+    }
+
+    return NULL;
+}
+
+
+static void
+ngx_http_ag_bot_enter(ngx_conf_t *cf, ag_bot_t *bot)
+{
+    const char     *lost;
+    const ag_bot_t *earlier;
+
+    earlier = ag_catalog_add(&ngx_http_ag_main_conf(cf)->catalog, bot);
+    lost = earlier ? ngx_http_ag_proof_lost(earlier->proof, bot->proof) : NULL;
+
+    if (lost) {
+        ngx_conf_log_error(NGX_LOG_WARN, cf, 0,
+                           "this replaces an earlier \"%*s\", whose %s is "
+                           "lost; if that one is yours, move it after the "
+                           "catalog's \"include\"",
+                           ngx_http_ag_fmt(bot->name), lost);
+    }
+}
+
+
 #define ngx_http_ag_entry_field(member)                                        \
     offsetof(ngx_http_ag_bot_entry_t, member)
 
@@ -238,7 +350,7 @@ static const ngx_http_ag_param_t ngx_http_ag_bot_params[] = {
       false },
     { "ranges", ngx_http_ag_param_ranges, ngx_http_ag_entry_field(proof.lists),
       true },
-    { "cidr", ngx_http_ag_param_range, ngx_http_ag_entry_field(proof.cidrs),
+    { "cidr", ngx_http_ag_param_cidr, ngx_http_ag_entry_field(proof.cidrs),
       true },
     { "rdns", ngx_http_ag_param_rdns, ngx_http_ag_entry_field(proof.suffixes),
       true },
@@ -255,6 +367,7 @@ static const ngx_http_ag_param_t ngx_http_ag_bot_params[] = {
 char *
 ngx_http_ag_bot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
+    char                    *rv;
     ngx_str_t               *name;
     const char              *cure;
     ngx_array_t             *cidrs;
@@ -309,9 +422,13 @@ ngx_http_ag_bot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     cidrs = &entry->proof.cidrs;
     cidrs->nelts = ag_ranges_merge(cidrs->elts, cidrs->nelts).count;
 
-    ag_catalog_add(&ngx_http_ag_main_conf(cf)->catalog, &entry->bot);
+    rv = ngx_http_ag_bot_add_signers(cf, entry);
 
-    return ngx_http_ag_bot_add_signers(cf, entry);
+    if (rv == NGX_CONF_OK) {
+        ngx_http_ag_bot_enter(cf, &entry->bot);
+    }
+
+    return rv;
 }
 
 

@@ -128,6 +128,13 @@ ngx_http_ag_source_add(ngx_conf_t *cf, ngx_http_ag_source_kind_t kind,
 
     *sources = source;
 
+    if (source->jwks && ag_jwks_has_private(source->jwks)) {
+        ngx_conf_log_error(NGX_LOG_WARN, cf, 0,
+                           "\"%s\" holds a private key, which only the signer "
+                           "should have; give jwks= the public keys",
+                           source->name);
+    }
+
     return source;
 }
 

@@ -1,11 +1,38 @@
 #include "http/conf.h"
 #include "http/policy/judge.h"
+#include "http/policy/warnings.h"
 #include "http/selector_conf.h"
 
 
 typedef struct {
-    ngx_array_t rules; /* of ag_rule_t *: those of every block */
+    ngx_array_t rules;  /* of ag_rule_t *: those of every block */
+    ngx_array_t blocks; /* of ngx_http_ag_policy_block_t * */
 } ngx_http_ag_policy_main_conf_t;
+
+/* What every ag_rule_block_t here is the start of. */
+typedef struct {
+    ag_rule_block_t block;
+    bool            guarded; /* itself, or any block inside it */
+} ngx_http_ag_policy_block_t;
+
+
+static ag_rule_block_t *
+ngx_http_ag_policy_add_block(ngx_conf_t                     *cf,
+                             ngx_http_ag_policy_main_conf_t *pmcf)
+{
+    ngx_http_ag_policy_block_t *block, **slot;
+
+    block = ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_policy_block_t));
+    slot = ngx_http_ag_conf_push(cf, &pmcf->blocks, sizeof(void *));
+
+    if (block == NULL || slot == NULL) {
+        return NULL;
+    }
+
+    *slot = block;
+
+    return &block->block;
+}
 
 
 static char *
@@ -20,7 +47,7 @@ ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
     pmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_policy_module);
 
     if (plcf->block == NULL) {
-        plcf->block = ngx_pcalloc(cf->pool, sizeof(ag_rule_block_t));
+        plcf->block = ngx_http_ag_policy_add_block(cf, pmcf);
     }
 
     rule = ngx_pcalloc(cf->pool, sizeof(ag_rule_t));
@@ -95,29 +122,6 @@ ngx_http_ag_policy_create_main_conf(ngx_conf_t *cf)
 }
 
 
-static void
-ngx_http_ag_policy_warn(ngx_conf_t *cf, const ag_rule_t *rule)
-{
-    const char *warning;
-
-    if (ag_rule_is_idle(rule)) {
-        warning = "\"allow\" changes nothing: it spares a client only the "
-                  "later rules of its own block; to lift an outer block's, "
-                  "use \"agent_exempt\"";
-
-    } else if (ag_rule_refuses_people_unawares(rule)) {
-        warning = "a rule that only says whom it spares refuses people too; "
-                  "add class=automated, or class=any if that is meant,";
-
-    } else {
-        return;
-    }
-
-    ngx_log_error(NGX_LOG_WARN, cf->log, 0, "%s in %*s", warning,
-                  ngx_http_ag_fmt(rule->place));
-}
-
-
 static char *
 ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
 {
@@ -135,14 +139,7 @@ ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
     }
 
     for (i = 0; i < pmcf->rules.nelts; i++) {
-        ngx_http_ag_policy_warn(cf, rules[i]);
-    }
-
-    if (pmcf->rules.nelts && !ngx_http_ag_in_use(cf)) {
-        ngx_log_error(NGX_LOG_WARN, cf->log, 0,
-                      "\"agent_guard\" is off everywhere: set it to \"on\" or "
-                      "\"dry_run\", or nothing applies the rule in %*s",
-                      ngx_http_ag_fmt(rules[0]->place));
+        ngx_http_ag_warn_of_rule(cf, rules[i]);
     }
 
     return ngx_http_ag_metrics_add_counter(cf, &ngx_http_ag_verdicts) == NGX_OK
@@ -164,8 +161,17 @@ ngx_http_ag_policy_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
     ngx_http_ag_policy_loc_conf_t *prev = parent;
     ngx_http_ag_policy_loc_conf_t *conf = child;
 
+    const ag_rule_block_t  *block;
+    ngx_http_ag_loc_conf_t *lcf;
+
+    lcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_agent_guard_module);
+
     if (conf->block) {
         conf->block->outer = prev->block;
+
+        ngx_http_ag_warn_of_fallback(
+            cf, conf->block,
+            ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module));
 
     } else {
         conf->block = prev->block;
@@ -173,7 +179,33 @@ ngx_http_ag_policy_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 
     conf->has_conditions |= prev->has_conditions;
 
+    for (block = conf->block; block && lcf->mode != NGX_HTTP_AG_OFF;
+         block = block->outer)
+    {
+        ((ngx_http_ag_policy_block_t *) block)->guarded = true;
+    }
+
     return NGX_CONF_OK;
+}
+
+
+static ngx_int_t
+ngx_http_ag_policy_check_blocks(ngx_conf_t *cf)
+{
+    ngx_uint_t                      i;
+    ngx_http_ag_policy_block_t    **blocks;
+    ngx_http_ag_policy_main_conf_t *pmcf;
+
+    pmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_policy_module);
+    blocks = pmcf->blocks.elts;
+
+    for (i = 0; i < pmcf->blocks.nelts; i++) {
+        if (!blocks[i]->guarded) {
+            ngx_http_ag_warn_of_unguarded(cf, &blocks[i]->block);
+        }
+    }
+
+    return NGX_OK;
 }
 
 
@@ -243,6 +275,7 @@ static ngx_command_t ngx_http_ag_policy_commands[] = {
 
 static ngx_http_module_t ngx_http_ag_policy_module_ctx = {
     .preconfiguration = ngx_http_ag_policy_add_variables,
+    .postconfiguration = ngx_http_ag_policy_check_blocks,
     .create_main_conf = ngx_http_ag_policy_create_main_conf,
     .init_main_conf = ngx_http_ag_policy_init_main_conf,
     .create_loc_conf = ngx_http_ag_policy_create_loc_conf,
