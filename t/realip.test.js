@@ -95,9 +95,14 @@ test('an address does not outlast its request on a kept connection', async () =>
 });
 
 for (const [host, chain, finding] of [
-  ['server', `${inside}, ${outside}`, 'spoofed address_not_listed'],
+  ['server', `${inside}, ${outside}`, 'anonymous realip_missing'],
   ['server', `${outside}, ${inside}`, 'verified address_listed'],
-  ['server', `${inside}, 10.0.0.1`, 'anonymous address_private'],
+  ['server', `${inside}, 10.0.0.1`, 'anonymous realip_missing'],
+  ['server', '10.0.0.1', 'anonymous address_private'],
+  ['server', `unknown, ${outside}`, 'anonymous realip_missing'],
+  ['server', `${outside}:4711`, 'spoofed address_not_listed'],
+  ['server', '[2001:db8::7]:4711', 'spoofed address_not_listed'],
+  ['recursive', `${outside}, 192.0.2.1`, 'spoofed address_not_listed'],
   ['server', 'unknown', 'anonymous realip_missing'],
   ['recursive', `${inside}, 192.0.2.1`, 'verified address_listed'],
 ]) {
@@ -105,6 +110,29 @@ for (const [host, chain, finding] of [
     assert.equal(findingOf(await nginx.request(visitor('Crawler', chain), { host, path: '/direct' })), finding);
   });
 }
+
+for (const [forwarded, finding] of [
+  [`for=${inside}, for=${outside}`, 'anonymous realip_missing'],
+  ['for="[2001:db8::7]:80"', 'anonymous realip_missing'],
+  [`proto=https; For="${outside}:80", for=10.0.0.1`, 'spoofed address_not_listed'],
+  ['proto=https', 'spoofed address_not_listed'],
+]) {
+  test(`beside a resolved address, Forwarded: ${forwarded} is ${finding}`, async () => {
+    const headers = { ...visitor('Crawler', outside).headers, forwarded };
+    assert.equal(findingOf(await nginx.request({ host: 'server', path: '/direct', headers })), finding);
+  });
+}
+
+test('a private address that realip has resolved proves, whatever came before it', async () => {
+  const response = await nginx.request(visitor('Local', `${outside}, 127.0.0.9`), { host: 'server', path: '/direct' });
+  assert.equal(findingOf(response), 'verified address_listed');
+});
+
+test('a second proxy that realip does not trust is logged', async (t) => {
+  const single = await startNginx(t, { http: bots, server: `agent_guard on; ${realip} location / { ${pass} }` });
+  await single.request(visitor('Crawler', `${inside}, ${outside}`));
+  await single.log.waitFor(/"x-forwarded-for".*"set_real_ip_from".*client: 198\.51\.100\.7/);
+});
 
 test('a peer that realip does not trust cannot name an address', async () => {
   const response = await nginx.request(visitor('Crawler', inside), { host: 'server', path: '/direct', from: '127.0.0.2' });

@@ -37,7 +37,7 @@ const recipe = (name, more = '') => `server {
 const behind = await startNginx(thisFile, {
   files: castFiles,
   http: `${castCatalog} agent_guard on;
-    ${['load-balancer', 'cloudflare', 'cdn'].map((name) => recipe(name)).join('\n')}
+    ${['load-balancer', 'cloudflare', 'cdn', 'cdn-and-balancer'].map((name) => recipe(name)).join('\n')}
     ${recipe('proxy-protocol', `listen 127.0.0.1:${proxyPort} proxy_protocol;`)}`,
 });
 
@@ -83,13 +83,16 @@ const stranger = '198.51.100.7';
 for (const [name, from, headers, expected] of [
   ['load-balancer', balancer, { 'x-forwarded-for': crawler }, `${crawler} verified`],
   ['load-balancer', balancer, { 'x-forwarded-for': `${crawler}, 10.0.5.1` }, `${crawler} verified`],
-  ['load-balancer', balancer, { 'x-forwarded-for': `${crawler}, ${stranger}` }, `${stranger} spoofed`],
+  ['load-balancer', balancer, { 'x-forwarded-for': `${crawler}, ${stranger}` }, `${stranger} anonymous`],
+  ['load-balancer', balancer, { 'x-forwarded-for': `${stranger}, 10.0.5.1` }, `${stranger} spoofed`],
   ['load-balancer', '127.0.0.3', { 'x-forwarded-for': crawler }, '127.0.0.3 anonymous'],
   ['cloudflare', balancer, { 'cf-connecting-ip': crawler }, `${crawler} verified`],
-  ['cloudflare', balancer, { 'cf-connecting-ip': stranger, 'x-forwarded-for': crawler }, `${stranger} spoofed`],
+  ['cloudflare', balancer, { 'cf-connecting-ip': stranger, 'x-forwarded-for': crawler }, `${stranger} anonymous`],
   ['cloudflare', '127.0.0.3', { 'cf-connecting-ip': crawler }, '127.0.0.3 anonymous'],
   ['cdn', balancer, { 'x-forwarded-for': `${stranger}, ${crawler}` }, `${crawler} verified`],
   ['cdn', balancer, { 'x-forwarded-for': `${crawler}, 10.0.5.1` }, '10.0.5.1 anonymous'],
+  ['cdn-and-balancer', balancer, { 'x-forwarded-for': `${crawler}, 10.0.5.1` }, `${crawler} verified`],
+  ['cdn-and-balancer', balancer, { 'x-forwarded-for': `${stranger}, 10.0.5.1` }, `${stranger} spoofed`],
 ]) {
   test(`${name}: ${JSON.stringify(headers)} from ${from}`, async () => {
     const { text } = await behind.request(

@@ -84,8 +84,7 @@ ngx_http_ag_address_proof(ngx_http_ag_request_t      *rq,
     ngx_int_t   rc;
     ag_reason_t list_doubt, dns;
 
-    if (!ngx_http_ag_bot_has_addresses(bot) && bot->proof->suffixes.nelts == 0)
-    {
+    if (!ngx_http_ag_bot_is_verifiable(bot)) {
         *reason =
             bot->signs ? AG_REASON_NOT_SIGNED : AG_REASON_NO_PROOF_PUBLISHED;
         return NGX_OK;
@@ -95,7 +94,7 @@ ngx_http_ag_address_proof(ngx_http_ag_request_t      *rq,
     proxied = (ngx_http_ag_client_proxy_sign(rq->r, client).len != 0);
 
     /* The site's own proxy would lend its address to everyone. */
-    if (private && proxied) {
+    if (private && proxied && !client->resolved) {
         *reason = AG_REASON_REALIP_MISSING;
         return NGX_OK;
     }

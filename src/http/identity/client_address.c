@@ -1,4 +1,5 @@
 #include "http/identity/client_address.h"
+#include "core/forwarded.h"
 #include "http/conf.h"
 #include "http/headers.h"
 
@@ -88,6 +89,37 @@ ngx_http_ag_client_read(ngx_http_request_t         *r,
 }
 
 
+/*
+ * "realip" stops at the first hop that it does not trust, which may be a CDN.
+ */
+static ag_str_t
+ngx_http_ag_client_earlier_hop(ngx_http_request_t *r, ag_address_t resolved)
+{
+    size_t           i;
+    ag_str_t         node;
+    ngx_table_elt_t *h;
+
+    static const struct {
+        ag_str_t name;
+        ag_str_t (*first)(ag_str_t value);
+    } chains[] = {
+        { ag_string("x-forwarded-for"), ag_forwarded_first_entry },
+        { ag_string("forwarded"), ag_forwarded_first_for },
+    };
+
+    for (i = 0; i < ag_countof(chains); i++) {
+        h = ngx_http_ag_header_find(r, chains[i].name);
+        node = h ? chains[i].first(ngx_http_ag_str(h->value)) : ag_literal("");
+
+        if (node.len && !ag_forwarded_node_is(node, resolved)) {
+            return chains[i].name;
+        }
+    }
+
+    return ag_literal("");
+}
+
+
 ag_str_t
 ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
                               const ngx_http_ag_client_t *client)
@@ -111,7 +143,7 @@ ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
     };
 
     if (client->resolved) {
-        return ag_literal("");
+        return ngx_http_ag_client_earlier_hop(r, client->address);
     }
 
     walk = ngx_http_ag_headers(&r->headers_in.headers);

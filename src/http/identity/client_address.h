@@ -28,7 +28,10 @@ ngx_int_t ngx_http_ag_client_read(ngx_http_request_t         *r,
                                   const ngx_http_ag_realip_t *realip,
                                   ngx_http_ag_client_t       *client);
 
-/* The forwarding header that "realip" has left unresolved; empty if none. */
+/*
+ * The forwarding header that "realip" has left unresolved, or has not followed
+ * back to its first address; empty if none.
+ */
 ag_str_t ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
                                        const ngx_http_ag_client_t *client);
 

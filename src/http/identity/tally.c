@@ -43,9 +43,8 @@ ngx_http_ag_count_identity(ngx_http_ag_request_t *rq)
     ngx_http_ag_count(&ngx_http_ag_reasons, id->reason, 0, 0);
 
     /* From a public address, the header may be a visitor's own proxy's. */
-    if (id->client.resolved
-        || (id->reason != AG_REASON_REALIP_MISSING
-            && !ag_address_is_private(id->client.address)))
+    if (id->reason != AG_REASON_REALIP_MISSING
+        && !ag_address_is_private(id->client.address))
     {
         return NGX_OK;
     }
