@@ -1,4 +1,4 @@
-// A browser's user agent from the addresses of an AI operator's crawler.
+// Clients that name no bot, at the addresses of an AI operator's crawler.
 
 import assert from 'node:assert/strict';
 import { utimesSync } from 'node:fs';
@@ -23,6 +23,9 @@ const nginx = await startNginx(thisFile, {
     agent_bot Crawler operator=Finder purpose=search cidr=192.0.2.48/28 cidr=198.51.100.0/24;
     agent_bot Unsure operator=Lab purpose=training cidr=192.0.2.64/28 disprove=off;
     agent_bot Former operator=Lab purpose=training ranges=${old}/list.txt;
+    agent_bot curl operator=curl purpose=tool;
+    agent_bot Script operator=Shop purpose=tool cidr=192.0.2.2;
+    agent_bot Reader operator=News purpose=feed;
     agent_bot Pinger operator=Watch purpose=monitor cidr=192.0.2.96/28;`,
   server: `${identifying} location /no-training { agent_rule deny purpose=training; return 204; }`,
 });
@@ -52,6 +55,19 @@ for (const [whose, address, expected] of [
 test('a rule against its purpose stops the crawler in disguise', async () => {
   assert.equal((await nginx.request('/no-training', visitor(browser, '192.0.2.1'))).status, 403);
   assert.equal((await nginx.request('/no-training', visitor(browser, '192.0.2.200'))).status, 204);
+});
+
+test('no user agent, a tool and unnamed automation are no disguise either', async () => {
+  for (const userAgent of [undefined, '', userAgents.curl, 'SomeCrawler/1.0']) {
+    assert.deepEqual(variablesOf(await nginx.request(visitor(userAgent, '192.0.2.1'))),
+      { ...crawler, name: 'Trainer', operator: 'Lab', purpose: 'training' }, userAgent);
+    assert.equal((await nginx.request('/no-training', visitor(userAgent, '192.0.2.200'))).status, 204);
+  }
+});
+
+test("another bot keeps its name at a crawler's address", async () => {
+  assert.equal(await identify(nginx, 'Reader', '192.0.2.1'), 'anonymous no_proof_published');
+  assert.equal(await identify(nginx, 'Script', '192.0.2.1'), 'spoofed address_not_listed');
 });
 
 test('the addresses follow a list as it changes', async (t) => {

@@ -67,6 +67,7 @@ typedef enum {
     X(DIRECTORY_UNAVAILABLE, "directory_unavailable", UNVERIFIED)              \
     X(DIRECTORY_MALFORMED, "directory_malformed", UNVERIFIED)                  \
     X(DIRECTORY_FORBIDDEN, "directory_forbidden", UNVERIFIED)                  \
+    X(DIRECTORY_STALE, "directory_stale", UNVERIFIED)                          \
     X(KEY_UNKNOWN, "key_unknown", UNVERIFIED)                                  \
     X(KEY_NOT_CURRENT, "key_not_current", UNVERIFIED)                          \
     X(KEY_PUBLISHED, "key_published_for_tests", UNVERIFIED)                    \

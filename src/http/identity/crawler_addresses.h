@@ -1,4 +1,4 @@
-/* Tells an AI operator's crawler that poses as a browser by its address. */
+/* Tells an AI operator's crawler that does not give its name by its address. */
 
 #ifndef NGX_HTTP_AG_CRAWLER_ADDRESSES_H
 #define NGX_HTTP_AG_CRAWLER_ADDRESSES_H

@@ -49,6 +49,7 @@ ngx_http_ag_is_unchecked(ag_reason_t reason)
     case AG_REASON_RESOLVER_MISSING:
     case AG_REASON_DIRECTORY_UNAVAILABLE:
     case AG_REASON_DIRECTORY_MALFORMED:
+    case AG_REASON_DIRECTORY_STALE:
     case AG_REASON_BUDGET_SPENT:
         return true;
 
@@ -61,21 +62,26 @@ ngx_http_ag_is_unchecked(ag_reason_t reason)
 static ag_reason_t
 ngx_http_ag_reason_unnamed(ngx_http_ag_request_t *rq)
 {
-    ngx_table_elt_t                  *header;
-    ngx_http_ag_identity_main_conf_t *imcf;
+    ngx_table_elt_t *header = rq->r->headers_in.user_agent;
 
-    if (rq->identity->user_agent.automated) {
-        header = rq->r->headers_in.user_agent;
-
-        return (header && header->value.len) ? AG_REASON_USER_AGENT_AUTOMATED
-                                             : AG_REASON_USER_AGENT_MISSING;
+    if (!rq->identity->user_agent.automated) {
+        return AG_REASON_NO_SIGN;
     }
 
-    imcf = ngx_http_get_module_main_conf(rq->r, ngx_http_ag_identity_module);
+    return (header && header->value.len) ? AG_REASON_USER_AGENT_AUTOMATED
+                                         : AG_REASON_USER_AGENT_MISSING;
+}
 
-    return ngx_http_ag_crawlers_claim(&imcf->crawlers, &rq->subject)
-               ? AG_REASON_CRAWLER_ADDRESS
-               : AG_REASON_NO_SIGN;
+
+/*
+ * A tool's name says nothing of who runs it, unless an address has judged it.
+ */
+static bool
+ngx_http_ag_hides_operator(const ag_subject_t *subject, ag_reason_t reason)
+{
+    return subject->bot == NULL
+           || (subject->purpose == AG_PURPOSE_TOOL
+               && ngx_http_ag_class_by(reason) == AG_CLASS_ANONYMOUS);
 }
 
 
@@ -107,11 +113,12 @@ ngx_http_ag_weigh_failed(ag_subject_t                 *subject,
 static ngx_int_t
 ngx_http_ag_classify(ngx_http_ag_request_t *rq)
 {
-    ngx_int_t                     rc;
-    ag_reason_t                   reason;
-    ag_subject_t                 *subject = &rq->subject;
-    ngx_http_ag_identity_t       *id = rq->identity;
-    const ngx_http_ag_verified_t *best = id->signatures.best;
+    ngx_int_t                         rc;
+    ag_reason_t                       reason;
+    ag_subject_t                     *subject = &rq->subject;
+    ngx_http_ag_identity_t           *id = rq->identity;
+    const ngx_http_ag_verified_t     *best = id->signatures.best;
+    ngx_http_ag_identity_main_conf_t *imcf;
 
     ag_subject_name(subject, id->user_agent.bot);
 
@@ -136,6 +143,14 @@ ngx_http_ag_classify(ngx_http_ag_request_t *rq)
 
     } else {
         reason = ngx_http_ag_reason_unnamed(rq);
+    }
+
+    imcf = ngx_http_get_module_main_conf(rq->r, ngx_http_ag_identity_module);
+
+    if (ngx_http_ag_hides_operator(subject, reason)
+        && ngx_http_ag_crawlers_claim(&imcf->crawlers, subject))
+    {
+        reason = AG_REASON_CRAWLER_ADDRESS;
     }
 
     id->reason =

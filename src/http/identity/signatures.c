@@ -94,17 +94,38 @@ ngx_http_ag_find_signer(const ngx_http_ag_trial_t *trial, ag_str_t name,
 
 
 static ag_reason_t
+ngx_http_ag_directory_doubt(const ngx_http_ag_source_t *source)
+{
+    if (source->jwks) {
+        return (source->origin != NGX_HTTP_AG_SOURCE_PINNED
+                && ngx_time() - source->state.confirmed
+                       > NGX_HTTP_AG_KEYS_LIFETIME)
+                   ? AG_REASON_DIRECTORY_STALE
+                   : AG_REASON_NONE;
+    }
+
+    switch (source->state.fault) {
+
+    case NGX_HTTP_AG_SOURCE_MALFORMED:
+        return AG_REASON_DIRECTORY_MALFORMED;
+
+    case NGX_HTTP_AG_SOURCE_FORBIDDEN:
+        return AG_REASON_DIRECTORY_FORBIDDEN;
+
+    default:
+        return AG_REASON_DIRECTORY_UNAVAILABLE;
+    }
+}
+
+
+static ag_reason_t
 ngx_http_ag_find_key(const ngx_http_ag_source_t *source, ag_str_t keyid,
                      time_t skew, const ag_key_t **key)
 {
-    static const ag_reason_t faults[] = {
-        [NGX_HTTP_AG_SOURCE_UNAVAILABLE] = AG_REASON_DIRECTORY_UNAVAILABLE,
-        [NGX_HTTP_AG_SOURCE_MALFORMED] = AG_REASON_DIRECTORY_MALFORMED,
-        [NGX_HTTP_AG_SOURCE_FORBIDDEN] = AG_REASON_DIRECTORY_FORBIDDEN,
-    };
+    ag_reason_t doubt = ngx_http_ag_directory_doubt(source);
 
-    if (source->jwks == NULL) {
-        return faults[source->state.fault];
+    if (doubt != AG_REASON_NONE) {
+        return doubt;
     }
 
     *key = ag_jwks_find(source->jwks, keyid);

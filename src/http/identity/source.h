@@ -15,6 +15,9 @@
 /* Seconds for which a list, once confirmed, may speak against a client. */
 #define NGX_HTTP_AG_LIST_LIFETIME (7 * 24 * 3600)
 
+/* The same for fetched keys to count, since they may have been revoked. */
+#define NGX_HTTP_AG_KEYS_LIFETIME (30 * 24 * 3600)
+
 typedef enum {
     NGX_HTTP_AG_SOURCE_LIST = 0,
     NGX_HTTP_AG_SOURCE_KEYS
