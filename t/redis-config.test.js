@@ -105,7 +105,7 @@ for (const [args, expected] of [
   test(`agent_redis ${args} is refused`, async () => assertRefused(await check(args), expected));
 }
 
-test('a password with a quote after an equals sign is not shown', { todo: true }, async () => {
+test('a password with a quote after an equals sign is not shown', async () => {
   assert.doesNotMatch((await check('redis://:a=\'hunter2@127.0.0.1')).message, /hunter2/);
 });
 

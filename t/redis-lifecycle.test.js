@@ -161,7 +161,7 @@ test('the pause between attempts does not grow with the outage', async (t) => {
   await until(() => proxy.connections >= 11, 'eleven attempts');
 });
 
-test('the debug log harms no worker, and has no password', { todo: true }, () => withScope(async (scope) => {
+test('the debug log harms no worker, and has no password', () => withScope(async (scope) => {
   const redis = await startRedis(scope, { password: 'hunter2', tls: { hosts: ['localhost'] } });
 
   for (const store of [redis.arguments.replace(redis.host, 'localhost'), await startSentinel(scope)]) {

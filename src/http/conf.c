@@ -61,7 +61,10 @@ ngx_http_ag_conf_params(ngx_conf_t *cf, ngx_uint_t first,
             return ngx_http_ag_conf_unknown(cf, arg, params);
         }
 
-        if (rest.len && (rest.data[0] == '"' || rest.data[0] == '\'')) {
+        /* A URL is not named, and may hold a password. */
+        if (rest.len && (rest.data[0] == '"' || rest.data[0] == '\'')
+            && memchr(name.data, ':', name.len) == NULL)
+        {
             cure = "put the quotes around the whole parameter, name and all";
 
         } else if (params[n].name == NULL) {

@@ -291,11 +291,13 @@ ngx_http_ag_schedule_start(ngx_cycle_t *cycle)
     ngx_queue_init(&ngx_http_ag_waiters);
 
     ngx_http_ag_poll.handler = ngx_http_ag_poll_handler;
+    ngx_http_ag_poll.data = cycle; /* the debug log reads it */
     ngx_http_ag_poll.log = cycle->log;
 
     /* A worker that dies is followed by one with the same number. */
     if (ngx_worker == 0) {
         ngx_http_ag_tick.handler = ngx_http_ag_tick_handler;
+        ngx_http_ag_tick.data = cycle;
         ngx_http_ag_tick.log = cycle->log;
         ngx_http_ag_tick.cancelable = 1;
 
