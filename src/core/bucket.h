@@ -42,9 +42,7 @@ void ag_bucket_give_back(const ag_table_t *table, ag_table_key_t key,
 void ag_bucket_raise(const ag_table_t *table, ag_table_key_t key, int64_t full,
                      int64_t now);
 
-/*
- * Spares a client that is over its limit from a flood of new keys, if it can.
- */
+/* Guards the bucket against a flood of new keys, if there is room. */
 void ag_bucket_keep(const ag_table_t *table, ag_table_key_t key, int64_t now);
 
 #endif /* AG_BUCKET_H */

@@ -48,9 +48,7 @@ void ag_lease_give_back(ag_leases_t *leases, ag_table_key_t key, int64_t tokens,
 /* The fleet's debt at the grant, less what is left of the lease. */
 int64_t ag_lease_debt(const ag_lease_t *lease, const ag_rate_t *rate);
 
-/*
- * How many tokens to ask for beside a request's own; 0 unless the key is busy.
- */
+/* Tokens to ask for beside a request's own; 0 unless the key is busy. */
 int64_t ag_lease_wish(ag_leases_t *leases, ag_table_key_t key,
                       const ag_rate_t *rate, int64_t now);
 

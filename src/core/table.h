@@ -63,9 +63,7 @@ ag_table_entry_t *ag_table_add(const ag_table_t       *table,
                                const ag_table_entry_t *entry, unsigned share,
                                int64_t now);
 
-/*
- * Adds the live entries of another table.  Returns how many kept ones it lost.
- */
+/* Adds another table's live entries.  Returns how many kept ones it lost. */
 size_t ag_table_import(const ag_table_t *table, const ag_table_t *from,
                        int64_t now);
 

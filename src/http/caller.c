@@ -94,8 +94,7 @@ ngx_http_ag_caller_set(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
 
     if (value[1].len && ngx_strchr(value[1].data, '$') == NULL) {
         return "would be the same for every client; give it a variable, or "
-               "\"\" "
-               "for none";
+               "\"\" for none";
     }
 
     mcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_caller_module);

@@ -1,6 +1,4 @@
-/*
- * Who the application takes the client for: "agent_session", "agent_account".
- */
+/* Who the application takes the client for: its session and account. */
 
 #ifndef NGX_HTTP_AG_CALLER_H
 #define NGX_HTTP_AG_CALLER_H

@@ -256,6 +256,36 @@ keeps_both_halves_of_the_promise(void **state)
 }
 
 
+/* The worst case: every worker hoards while the bucket refills behind it. */
+static void
+lets_no_hoard_outlast_the_promise(void **state)
+{
+    int64_t  pause, passed, leased = 0;
+    uint64_t i;
+    fleet_t  fleet;
+
+    for (pause = 0; pause < AG_SECOND; pause += 7 * AG_MILLISECOND) {
+        fleet = (fleet_t){ .rate = rate_of(200, 1000),
+                           .workers = new_leases(WORKERS) };
+
+        for (i = 0; i < WORKERS; i++) {
+            assert_true(fleet_admit(&fleet, i, 5, START));
+        }
+
+        for (i = 0, passed = 0; i < 2000; i++) {
+            passed += fleet_admit(&fleet, i % WORKERS, 1, START + pause);
+        }
+
+        assert_in_range(passed, 900 - 5 * WORKERS, 1000 + 200 / 10);
+        leased += fleet.leased;
+
+        unit_pool_reset();
+    }
+
+    assert_in_range(leased, 100, INT64_MAX);
+}
+
+
 int
 main(void)
 {
@@ -265,6 +295,7 @@ main(void)
         cmocka_unit_test(takes_tokens_back_into_their_own_lease_only),
         cmocka_unit_test(keeps_a_live_lease_from_other_keys),
         cmocka_unit_test(keeps_both_halves_of_the_promise),
+        cmocka_unit_test(lets_no_hoard_outlast_the_promise),
     };
 
     return cmocka_run_group_tests_name("lease", tests, NULL, NULL);

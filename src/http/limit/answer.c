@@ -28,9 +28,7 @@ ngx_http_ag_seconds(int64_t time)
 }
 
 
-/*
- * Until a refused request would pass; for any other, until the bucket is full.
- */
+/* Until a refused request would pass; else until the bucket is full. */
 static int64_t
 ngx_http_ag_charge_reset(const ngx_http_ag_charge_t *charge)
 {

@@ -100,7 +100,7 @@ ngx_http_ag_batch_reply_is_sound(const ngx_http_ag_batch_t *batch,
         expected += (batch->orders[i].wish > 0);
     }
 
-    if (reply == NULL || reply->type != REDIS_REPLY_STRING
+    if (reply->type != REDIS_REPLY_STRING
         || reply->len != expected * sizeof(double))
     {
         return false;
@@ -178,7 +178,7 @@ ngx_http_ag_batch_answered(void *data, const redisReply *reply)
     int64_t              now, lease;
     ngx_http_ag_order_t *order;
 
-    if (ngx_http_ag_batch_reply_is_sound(batch, reply)) {
+    if (reply && ngx_http_ag_batch_reply_is_sound(batch, reply)) {
         ngx_http_ag_store_lock();
         now = ngx_http_ag_precise_now();
 
@@ -334,9 +334,7 @@ ngx_http_ag_batch_ask(ngx_http_ag_bill_t *bill)
         count++;
     }
 
-    /*
-     * One script takes all or none.  Of several, the refused refund the rest.
-     */
+    /* One script takes all or none; across several it takes a refund. */
     if (batch && batch->count + count > batch->size) {
         ngx_http_ag_batch_send();
     }

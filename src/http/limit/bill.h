@@ -71,9 +71,7 @@ extern ag_leases_t ngx_http_ag_leases;
 ngx_int_t ngx_http_ag_bill_price(ngx_http_ag_request_t *rq,
                                  bool                   addresses_only);
 
-/*
- * answer.c: the 429 or 503 for a bill that was not paid.  NULL without memory.
- */
+/* answer.c: the 429 or 503 for an unpaid bill.  NULL without memory. */
 const ngx_http_ag_refusal_t *ngx_http_ag_bill_refusal(
     ngx_http_ag_request_t *rq);
 
