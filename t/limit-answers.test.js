@@ -85,6 +85,7 @@ testBothStores('a dry run counts and tells the log, and changes no response', th
       { limit_status: expected, action: 'allow', ...(expected === 'limited' && { refusal: 'rate_limited' }) });
     assert.deepEqual(Object.keys(response.headers).filter((name) => /^(ratelimit|retry-after)/.test(name)), []);
   }
+  assert.deepEqual(tokensLeft(await ask('curl', '/')), { hourly: 1, roomy: 9 }, 'the real buckets were full');
 });
 
 testBothStores('a dear request waits for all of its tokens', {

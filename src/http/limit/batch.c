@@ -285,7 +285,10 @@ ngx_http_ag_batch_add(const ngx_http_ag_charge_t *charge, int64_t tokens)
     ngx_http_ag_order_t *order;
     ngx_http_ag_batch_t *batch = ngx_http_ag_open_batch;
 
-    const ag_str_t parts[] = { charge->source->scope, charge->value };
+    const ag_str_t parts[] = { charge->source->scope, charge->value,
+                               ag_string("dry run") };
+    size_t         nparts =
+        ag_countof(parts) - (charge->bill->mode != NGX_HTTP_AG_DRY_RUN);
 
     if (batch == NULL || batch->count == batch->size) {
         ngx_http_ag_batch_send();
@@ -313,7 +316,7 @@ ngx_http_ag_batch_add(const ngx_http_ag_charge_t *charge, int64_t tokens)
     *order = (ngx_http_ag_order_t){
         .rate = &charge->zone->rate,
         .key = charge->key,
-        .fleet_key = ngx_http_ag_fleet_hash(parts, ag_countof(parts)),
+        .fleet_key = ngx_http_ag_fleet_hash(parts, nparts),
         .tokens = tokens,
         .last = true,
     };

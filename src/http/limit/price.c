@@ -105,6 +105,7 @@ ngx_http_ag_bill_add(ngx_http_ag_request_t     *rq,
 {
     ag_str_t                      value = ag_string("");
     ngx_uint_t                    i;
+    ag_table_key_t                seed;
     ngx_http_ag_charge_t        **link;
     const ngx_http_ag_zone_key_t *keys = limit->zone->keys.elts;
 
@@ -131,12 +132,16 @@ ngx_http_ag_bill_add(ngx_http_ag_request_t     *rq,
         return NGX_ERROR;
     }
 
+    /* A dry run has buckets of its own, or it could cause a real refusal. */
+    seed = keys[i - 1].seed;
+    seed.word[0] ^= (rq->mode == NGX_HTTP_AG_DRY_RUN);
+
     **link = (ngx_http_ag_charge_t){
         .bill = rq->bill,
         .zone = limit->zone,
         .source = &keys[i - 1],
         .value = value,
-        .key = ag_table_key_extend(keys[i - 1].seed, &value, 1),
+        .key = ag_table_key_extend(seed, &value, 1),
         .cost = limit->cost,
     };
 
