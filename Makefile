@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Werror -Wformat=2 -Wshadow -Wmissing-prototypes
 DEFINES  := -D_GNU_SOURCE -Isrc
 SANITIZE := -g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS      = $(shell pkg-config --libs libcrypto libsodium libcurl jansson \
-                                      libpcre2-8)
+                                      libpcre2-8 zlib)
 
 CORE    := $(wildcard src/core/*.c)
 CLI     := $(wildcard src/cli/*.c)

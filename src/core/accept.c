@@ -72,3 +72,26 @@ ag_accept_prefers_html(ag_str_t accept)
 
     return html > json && html >= any;
 }
+
+
+bool
+ag_accept_allows_gzip(ag_str_t codings)
+{
+    bool     any = false;
+    ag_str_t item, coding;
+
+    while (codings.len) {
+        item = ag_str_cut(&codings, ',');
+        coding = ag_ascii_trim(ag_str_cut(&item, ';'));
+
+        if (ag_str_case_equal(coding, ag_literal("gzip"))) {
+            return ag_accept_weight(item) > 0;
+        }
+
+        if (ag_str_equal(coding, ag_literal("*"))) {
+            any = (ag_accept_weight(item) > 0);
+        }
+    }
+
+    return any;
+}

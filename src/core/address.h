@@ -41,6 +41,16 @@ ag_address_equal(ag_address_t a, ag_address_t b)
 }
 
 
+/*
+ * What one host can choose its address from: an IPv4 address, or an IPv6 /64.
+ */
+static inline uint64_t
+ag_address_network(ag_address_t address)
+{
+    return ag_address_is_ipv4(address) ? address.low : address.high;
+}
+
+
 /* False for another family, such as a Unix socket's. */
 bool ag_address_from_sockaddr(const struct sockaddr *sa, ag_address_t *address);
 

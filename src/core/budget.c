@@ -12,7 +12,7 @@ ag_budget_client(ag_budget_t *budget, ag_address_t address, uint32_t *tag)
 {
     uint64_t hash;
 
-    hash = ag_address_is_ipv4(address) ? address.low : address.high;
+    hash = ag_address_network(address);
     hash = (hash ^ budget->seed) * 0x9e3779b97f4a7c15;
     hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
 

@@ -80,6 +80,17 @@ ag_str_case_equal(ag_str_t a, ag_str_t b)
 }
 
 
+static inline bool
+ag_str_case_among(ag_str_t s, const ag_str_t *list, size_t count)
+{
+    while (count && !ag_str_case_equal(s, list[count - 1])) {
+        count--;
+    }
+
+    return count != 0;
+}
+
+
 /* All but the first n bytes; n is at most s.len. */
 static inline ag_str_t
 ag_str_skip(ag_str_t s, size_t n)

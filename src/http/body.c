@@ -1,16 +1,6 @@
 #include "http/body.h"
 
 
-#define NGX_HTTP_AG_BODY_PIECE 32768
-
-
-static bool
-ngx_http_ag_body_announced(const ngx_http_request_t *r)
-{
-    return r->headers_in.content_length_n > 0 || r->headers_in.chunked;
-}
-
-
 static void
 ngx_http_ag_body_arrived(ngx_http_request_t *r)
 {
@@ -25,7 +15,17 @@ ngx_http_ag_body_read(ngx_http_ag_request_t *rq)
     ngx_int_t           rc;
     ngx_http_request_t *r = rq->r;
 
-    if (r->request_body || r->discard_body || !ngx_http_ag_body_announced(r)) {
+    /*
+     * With some of it missing, reading has failed and this is the error page.
+     */
+    if (r->request_body) {
+        return r->request_body->rest > 0 ? NGX_HTTP_BAD_REQUEST : NGX_OK;
+    }
+
+    /* On HTTP/2 even a body of length 0 has an end to wait for. */
+    if (r->discard_body
+        || (r->headers_in.content_length_n < 0 && !r->headers_in.chunked))
+    {
         return NGX_OK;
     }
 
@@ -50,51 +50,80 @@ ngx_http_ag_body_read(ngx_http_ag_request_t *rq)
 }
 
 
-static ngx_int_t
-ngx_http_ag_body_each_of_file(const ngx_buf_t *b, ngx_http_ag_body_pt handler,
-                              void *data)
+static void
+ngx_http_ag_body_unmap(void *data)
 {
-    off_t      offset;
-    u_char     piece[NGX_HTTP_AG_BODY_PIECE];
-    ssize_t    n;
-    ngx_file_t file;
+    ag_str_t *mapping = data;
 
-    /* Reading moves a file's offset, by which nginx knows the body's length. */
-    file = *b->file;
+    (void) munmap((void *) mapping->data, mapping->len);
+}
 
-    for (offset = b->file_pos; offset < b->file_last; offset += n) {
-        n = ngx_min(b->file_last - offset, NGX_HTTP_AG_BODY_PIECE);
 
-        n = ngx_read_file(&file, piece, n, offset);
-        if (n <= 0) {
-            return NGX_ERROR;
-        }
+static ngx_int_t
+ngx_http_ag_body_map(ngx_http_request_t *r, const ngx_buf_t *b, ag_str_t *bytes)
+{
+    void               *p;
+    ngx_pool_cleanup_t *cln;
 
-        handler(data, ag_str(piece, n));
+    cln = ngx_pool_cleanup_add(r->pool, sizeof(ag_str_t));
+    if (cln == NULL) {
+        return NGX_ERROR;
     }
+
+    p = mmap(NULL, b->file_last, PROT_READ, MAP_SHARED | MAP_POPULATE,
+             b->file->fd, 0);
+    if (p == MAP_FAILED) {
+        ngx_log_error(NGX_LOG_CRIT, r->connection->log, ngx_errno,
+                      "mmap() \"%V\" failed", &b->file->name);
+        return NGX_ERROR;
+    }
+
+    *bytes = ag_str(p, b->file_last);
+    *(ag_str_t *) cln->data = *bytes;
+    cln->handler = ngx_http_ag_body_unmap;
 
     return NGX_OK;
 }
 
 
 ngx_int_t
-ngx_http_ag_body_each(ngx_http_request_t *r, ngx_http_ag_body_pt handler,
-                      void *data)
+ngx_http_ag_body_bytes(ngx_http_request_t *r, ag_str_t *bytes)
 {
-    ngx_buf_t   *b;
-    ngx_chain_t *cl;
+    u_char      *p;
+    size_t       len;
+    ngx_chain_t *first, *cl;
 
-    for (cl = r->request_body ? r->request_body->bufs : NULL; cl; cl = cl->next)
-    {
-        b = cl->buf;
+    first = r->request_body ? r->request_body->bufs : NULL;
+    *bytes = ag_literal("");
 
-        if (ngx_buf_in_memory(b)) {
-            handler(data, ag_str(b->pos, b->last - b->pos));
+    /* Once there is a file, nginx puts the whole body into it. */
+    if (first && first->buf->in_file && first->buf->file_last > 0) {
+        return ngx_http_ag_body_map(r, first->buf, bytes);
+    }
 
-        } else if (b->in_file
-                   && ngx_http_ag_body_each_of_file(b, handler, data) != NGX_OK)
-        {
-            return NGX_ERROR;
+    for (cl = first, len = 0; cl; cl = cl->next) {
+        len += cl->buf->last - cl->buf->pos;
+    }
+
+    if (len == 0) {
+        return NGX_OK;
+    }
+
+    if (len == (size_t) (first->buf->last - first->buf->pos)) {
+        *bytes = ag_str(first->buf->pos, len);
+        return NGX_OK;
+    }
+
+    p = ngx_pnalloc(r->pool, len);
+    if (p == NULL) {
+        return NGX_ERROR;
+    }
+
+    *bytes = ag_str(p, len);
+
+    for (cl = first; cl; cl = cl->next) {
+        if (cl->buf->pos != cl->buf->last) {
+            p = ngx_cpymem(p, cl->buf->pos, cl->buf->last - cl->buf->pos);
         }
     }
 
@@ -105,7 +134,9 @@ ngx_http_ag_body_each(ngx_http_request_t *r, ngx_http_ag_body_pt handler,
 ngx_int_t
 ngx_http_ag_body_drop(ngx_http_request_t *r)
 {
-    if (r->discard_body || !ngx_http_ag_body_announced(r)) {
+    if (r->discard_body
+        || (r->headers_in.content_length_n <= 0 && !r->headers_in.chunked))
+    {
         return NGX_OK;
     }
 

@@ -35,6 +35,32 @@ ngx_http_ag_pool(ngx_pool_t *pool)
 }
 
 
+ngx_chain_t *
+ngx_http_ag_chain(ngx_pool_t *pool, ag_str_t bytes, bool last)
+{
+    ngx_buf_t   *b = ngx_calloc_buf(pool);
+    ngx_chain_t *cl = ngx_alloc_chain_link(pool);
+
+    if (b == NULL || cl == NULL) {
+        return NULL;
+    }
+
+    if (bytes.len) {
+        b->start = b->pos = (u_char *) bytes.data;
+        b->end = b->last = b->pos + bytes.len;
+        b->memory = 1;
+    }
+
+    b->last_buf = last;
+    b->last_in_chain = last;
+    b->flush = !last;
+
+    *cl = (ngx_chain_t){ b, NULL };
+
+    return cl;
+}
+
+
 bool
 ngx_http_ag_warning_due(time_t *last)
 {

@@ -66,6 +66,12 @@ ngx_http_ag_variable_is(ngx_http_variable_value_t *v, ag_str_t text)
 
 ag_pool_t ngx_http_ag_pool(ngx_pool_t *pool);
 
+/*
+ * Output that is not copied: the last, or else to be flushed.  NULL without
+ * memory.
+ */
+ngx_chain_t *ngx_http_ag_chain(ngx_pool_t *pool, ag_str_t bytes, bool last);
+
 /* Whether a once-a-minute message is due; *last begins as 0. */
 bool ngx_http_ag_warning_due(time_t *last);
 

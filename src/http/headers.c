@@ -17,20 +17,28 @@ ngx_http_ag_header_find(ngx_http_request_t *r, ag_str_t name)
 }
 
 
+ngx_table_elt_t *
+ngx_http_ag_field_push(ngx_list_t *list, ag_field_t field)
+{
+    ngx_table_elt_t *h = ngx_list_push(list);
+
+    if (h) {
+        *h = (ngx_table_elt_t){ .hash = 1,
+                                .key = ngx_http_ag_ngx_str(field.name),
+                                .value = ngx_http_ag_ngx_str(field.value) };
+    }
+
+    return h;
+}
+
+
 ngx_int_t
 ngx_http_ag_header_add(ngx_http_request_t *r, ag_str_t name, ag_str_t value)
 {
-    ngx_table_elt_t *h;
-
-    h = ngx_list_push(&r->headers_out.headers);
-    if (h == NULL) {
-        return NGX_ERROR;
-    }
-
-    *h = (ngx_table_elt_t){ .hash = 1,
-                            .key = ngx_http_ag_ngx_str(name),
-                            .value = ngx_http_ag_ngx_str(value) };
-    return NGX_OK;
+    return ngx_http_ag_field_push(&r->headers_out.headers,
+                                  (ag_field_t){ name, value })
+               ? NGX_OK
+               : NGX_ERROR;
 }
 
 

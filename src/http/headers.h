@@ -3,6 +3,7 @@
 #ifndef NGX_HTTP_AG_HEADERS_H
 #define NGX_HTTP_AG_HEADERS_H
 
+#include "core/message.h"
 #include "http/bridge.h"
 
 
@@ -47,7 +48,9 @@ ngx_http_ag_header_name(const ngx_table_elt_t *h)
 /* The first request header with the lower-case name, or NULL. */
 ngx_table_elt_t *ngx_http_ag_header_find(ngx_http_request_t *r, ag_str_t name);
 
-/* Adds a response header.  Neither string is copied. */
+/* Adds to a response's headers or trailers.  Neither string is copied. */
+ngx_table_elt_t *ngx_http_ag_field_push(ngx_list_t *list, ag_field_t field);
+
 ngx_int_t ngx_http_ag_header_add(ngx_http_request_t *r, ag_str_t name,
                                  ag_str_t value);
 

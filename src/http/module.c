@@ -25,9 +25,14 @@ ngx_http_ag_switch(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         return "must be \"on\", \"dry_run\" or \"off\"";
     }
 
+    if (lcf->mode == NGX_HTTP_AG_OFF) {
+        return NGX_CONF_OK;
+    }
+
+    ngx_http_ag_use(cf, true);
     mcf = ngx_http_ag_main_conf(cf);
 
-    if (lcf->mode != NGX_HTTP_AG_OFF && mcf->switched_on.len == 0
+    if (mcf->switched_on.len == 0
         && ngx_http_ag_conf_place(cf, &mcf->switched_on) != NGX_OK)
     {
         return NGX_CONF_ERROR;
@@ -109,12 +114,11 @@ ngx_http_ag_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
     ngx_http_ag_loc_conf_t *prev = parent;
     ngx_http_ag_loc_conf_t *conf = child;
 
-    ngx_http_ag_srv_conf_t *scf;
-
     ngx_conf_merge_uint_value(conf->mode, prev->mode, NGX_HTTP_AG_OFF);
 
-    scf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_agent_guard_module);
-    scf->guarded |= (conf->mode != NGX_HTTP_AG_OFF);
+    if (conf->mode != NGX_HTTP_AG_OFF) {
+        ngx_http_ag_watch_server(cf);
+    }
 
     return NGX_CONF_OK;
 }

@@ -16,11 +16,13 @@ typedef enum {
 typedef struct {
     ag_catalog_t catalog;
     ag_str_t     switched_on; /* file:line of the first switch; may be empty */
-    ngx_int_t    request_id;  /* the index of $request_id */
+    bool         in_use;
+    bool         identifies; /* so lists and keys are needed */
+    ngx_int_t    request_id; /* the index of $request_id */
 } ngx_http_ag_main_conf_t;
 
 typedef struct {
-    bool guarded; /* here or in any of its locations */
+    bool watched; /* something is on, here or in one of its locations */
 } ngx_http_ag_srv_conf_t;
 
 typedef struct {
@@ -42,7 +44,27 @@ ngx_http_ag_main_conf(ngx_conf_t *cf)
 static ngx_inline bool
 ngx_http_ag_in_use(ngx_conf_t *cf)
 {
-    return ngx_http_ag_main_conf(cf)->switched_on.len != 0;
+    return ngx_http_ag_main_conf(cf)->in_use;
+}
+
+
+/* For a directive that switches something on. */
+static ngx_inline void
+ngx_http_ag_use(ngx_conf_t *cf, bool identifies)
+{
+    ngx_http_ag_main_conf(cf)->in_use = true;
+    ngx_http_ag_main_conf(cf)->identifies |= identifies;
+}
+
+
+/* As a block in which something is on is merged. */
+static ngx_inline void
+ngx_http_ag_watch_server(ngx_conf_t *cf)
+{
+    ngx_http_ag_srv_conf_t *scf;
+
+    scf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_agent_guard_module);
+    scf->watched = true;
 }
 
 

@@ -122,6 +122,7 @@ ngx_http_ag_refusal_send(ngx_http_ag_request_t *rq)
     const ngx_http_ag_refusal_t *refusal = rq->refusal;
 
     rq->refused = true;
+    rq->answered = true;
 
     if (ngx_http_ag_refusal_has_error_page(r, refusal->status)) {
 
@@ -170,11 +171,11 @@ ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
         ag_string("X-Accel-Expires"),
     };
 
-    if (!rq->refused) {
+    if (!rq->answered) {
         return NGX_OK;
     }
 
-    for (i = 0; i < NGX_HTTP_AG_REFUSAL_HEADERS; i++) {
+    for (i = 0; rq->refused && i < NGX_HTTP_AG_REFUSAL_HEADERS; i++) {
         h = &rq->refusal->headers[i];
 
         if (h->name.len

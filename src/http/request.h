@@ -12,6 +12,7 @@ typedef struct ngx_http_ag_bill_s        ngx_http_ag_bill_t;
 typedef struct ngx_http_ag_caller_s      ngx_http_ag_caller_t;
 typedef struct ngx_http_ag_identity_s    ngx_http_ag_identity_t;
 typedef struct ngx_http_ag_judgement_s   ngx_http_ag_judgement_t;
+typedef struct ngx_http_ag_once_s        ngx_http_ag_once_t;
 typedef struct ngx_http_ag_parking_s     ngx_http_ag_parking_t;
 typedef struct ngx_http_ag_refusal_s     ngx_http_ag_refusal_t;
 typedef struct ngx_http_ag_reservation_s ngx_http_ag_reservation_t;
@@ -20,12 +21,14 @@ typedef struct {
     ngx_http_request_t *r;
     ag_subject_t        subject;
 
-    /* The strictest of the locations so far. */
+    /* The strictest "agent_guard" of the locations so far. */
     ngx_http_ag_mode_t mode;
 
     /* The refusal is the answer; what follows is only its error page. */
     bool refused;
 
+    bool answered;   /* in the application's place, by a refusal or not */
+    bool identified; /* under "agent_guard", so the variables may say */
     bool exempt;
     bool settled;
 
@@ -37,6 +40,7 @@ typedef struct {
     ngx_http_ag_bill_t        *bill;
     ngx_http_ag_identity_t    *identity;
     ngx_http_ag_judgement_t   *judgement;
+    ngx_http_ag_once_t        *once;
     ngx_http_ag_parking_t     *parking;
     ngx_http_ag_reservation_t *reservation;
 } ngx_http_ag_request_t;
@@ -49,8 +53,17 @@ typedef struct {
 typedef ngx_int_t (*ngx_http_ag_step_pt)(ngx_http_ag_request_t *rq);
 
 
-/* The main request's, for a subrequest too.  NULL if it is not guarded. */
+/* The main request's, for a subrequest too.  NULL if nothing is on for it. */
 ngx_http_ag_request_t *ngx_http_ag_request_find(ngx_http_request_t *r);
+
+
+/* NULL for a subrequest too, which no step applies to. */
+static ngx_inline ngx_http_ag_request_t *
+ngx_http_ag_request_find_own(ngx_http_request_t *r)
+{
+    return r == r->main ? ngx_http_ag_request_find(r) : NULL;
+}
+
 
 /* Finds or makes it, for a main request.  NULL when there is no memory. */
 ngx_http_ag_request_t *ngx_http_ag_request_get(ngx_http_request_t *r);

@@ -1,6 +1,7 @@
 #include "http/steps.h"
 #include "http/caller.h"
 #include "http/conf.h"
+#include "http/idempotency/idempotency.h"
 #include "http/identity/identity.h"
 #include "http/limit/limit.h"
 #include "http/policy/policy.h"
@@ -8,35 +9,63 @@
 #include "http/reservation/reservation.h"
 
 
+typedef struct {
+    ngx_http_ag_step_pt take;
+
+    enum {
+        NGX_HTTP_AG_ALWAYS = 0,
+        NGX_HTTP_AG_GUARDED /* as "agent_guard" says: on, dry or not at all */
+    } when;
+} ngx_http_ag_step_t;
+
+
+static ngx_int_t
+ngx_http_ag_identify_for_idempotency(ngx_http_ag_request_t *rq)
+{
+    return ngx_http_ag_idempotency_needs_identity(rq) ? ngx_http_ag_identify(rq)
+                                                      : NGX_OK;
+}
+
+
 /* Before the server's own "if" and "rewrite", which may ask who it is. */
-static const ngx_http_ag_step_pt ngx_http_ag_server_steps[] = {
-    ngx_http_ag_identify,
-    NULL,
+static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
+    { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
+    { NULL },
 };
 
 /*
  * In every location on the way, before its "return" or "rewrite" can end it.
  * Not in the access phase, whose refusals "satisfy any" overrides.
  */
-static const ngx_http_ag_step_pt ngx_http_ag_location_steps[] = {
-    ngx_http_ag_identify,
-    ngx_http_ag_judge,
-    ngx_http_ag_caller_collect,
-    ngx_http_ag_limit_collect,
-    NULL,
+static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
+    { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_idempotency_collect, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_identify_for_idempotency, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_judge, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_caller_collect, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_limit_collect, NGX_HTTP_AG_GUARDED },
+    { NULL },
 };
 
 /* Just before nginx's authentication, to spare it a client's guessing. */
-static const ngx_http_ag_step_pt ngx_http_ag_preaccess_steps[] = {
-    ngx_http_ag_limit_addresses,
-    NULL,
+static const ngx_http_ag_step_t ngx_http_ag_preaccess_steps[] = {
+    { ngx_http_ag_limit_addresses, NGX_HTTP_AG_GUARDED },
+    { NULL },
 };
 
-/* After nginx's authentication and "try_files"; before "mirror". */
-static const ngx_http_ag_step_pt ngx_http_ag_forward_steps[] = {
-    ngx_http_ag_judge_conditions, ngx_http_ag_limit_charge,
-    ngx_http_ag_check_digests,    ngx_http_ag_gather_nonces,
-    ngx_http_ag_reserve,          NULL,
+/*
+ * After nginx's authentication and "try_files"; before "mirror".  The key comes
+ * before the nonces, for a retry under its own key is no replay.
+ */
+static const ngx_http_ag_step_t ngx_http_ag_forward_steps[] = {
+    { ngx_http_ag_judge_conditions, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_limit_charge, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_check_digests, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_idempotency_claim, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_gather_nonces, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_reserve, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_idempotency_forward, NGX_HTTP_AG_ALWAYS },
+    { NULL },
 };
 
 /*
@@ -44,11 +73,9 @@ static const ngx_http_ag_step_pt ngx_http_ag_forward_steps[] = {
  * worker the moment it has it; or else as the request ends.  These never wait.
  */
 static const ngx_http_ag_step_pt ngx_http_ag_settle_steps[] = {
-    ngx_http_ag_reservation_settle,
-    ngx_http_ag_limit_settle,
-    ngx_http_ag_count_identity,
-    ngx_http_ag_count_verdict,
-    NULL,
+    ngx_http_ag_reservation_settle, ngx_http_ag_limit_settle,
+    ngx_http_ag_count_identity,     ngx_http_ag_count_verdict,
+    ngx_http_ag_count_idempotency,  NULL,
 };
 
 /* On the response's headers.  Nor do these wait. */
@@ -62,35 +89,50 @@ static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
 
 
 static ngx_int_t
-ngx_http_ag_steps_take(ngx_http_ag_request_t     *rq,
-                       const ngx_http_ag_step_pt *step)
+ngx_http_ag_step_take(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
+                      ngx_http_ag_mode_t mode)
 {
+    bool      dry;
     ngx_int_t rc;
 
-    for (rc = NGX_OK; *step && rc == NGX_OK; step++) {
-        rc = (*step)(rq);
+    mode = (step->when == NGX_HTTP_AG_GUARDED) ? mode : NGX_HTTP_AG_ON;
+    dry = (mode == NGX_HTTP_AG_DRY_RUN);
+
+    /* A dry run stops deciding where a real one would have stopped. */
+    if (mode == NGX_HTTP_AG_OFF || (dry && rq->refusal)) {
+        return NGX_OK;
     }
 
-    return rc;
+    rc = step->take(rq);
+
+    if (rc != NGX_HTTP_AG_REFUSED) {
+        return rc;
+    }
+
+    ngx_log_error(NGX_LOG_INFO, rq->r->connection->log, 0,
+                  "agent guard: %s with \"%s\"",
+                  dry ? "would have refused" : "refused", rq->refusal->code);
+
+    return dry ? NGX_OK : rc;
 }
 
 
 /* Gives what a phase handler returns. */
 static ngx_int_t
-ngx_http_ag_steps_run(ngx_http_ag_request_t     *rq,
-                      const ngx_http_ag_step_pt *step, ngx_http_ag_mode_t mode)
+ngx_http_ag_steps_run(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
+                      ngx_http_ag_mode_t mode)
 {
-    bool      dry;
     ngx_int_t rc;
 
-    dry = (mode == NGX_HTTP_AG_DRY_RUN);
-
-    /* A dry run stops deciding where a real one would have stopped. */
-    if (rq->refused || (dry && rq->refusal)) {
+    if (rq->refused) {
         return NGX_DECLINED;
     }
 
-    rc = ngx_http_ag_steps_take(rq, step);
+    rq->identified |= (mode != NGX_HTTP_AG_OFF);
+
+    for (rc = NGX_OK; step->take && rc == NGX_OK; step++) {
+        rc = ngx_http_ag_step_take(rq, step, mode);
+    }
 
     switch (rc) {
 
@@ -104,28 +146,18 @@ ngx_http_ag_steps_run(ngx_http_ag_request_t     *rq,
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
 
     case NGX_HTTP_AG_REFUSED:
-        break;
+        ngx_http_finalize_request(rq->r, ngx_http_ag_refusal_send(rq));
+        return NGX_DONE;
 
     default:
         return rc;
     }
-
-    ngx_log_error(NGX_LOG_INFO, rq->r->connection->log, 0,
-                  "agent guard: %s with \"%s\"",
-                  dry ? "would have refused" : "refused", rq->refusal->code);
-
-    if (dry) {
-        return NGX_DECLINED;
-    }
-
-    ngx_http_finalize_request(rq->r, ngx_http_ag_refusal_send(rq));
-
-    return NGX_DONE;
 }
 
 
+/* The steps that go by the present block's own switch. */
 static ngx_int_t
-ngx_http_ag_server_handler(ngx_http_request_t *r)
+ngx_http_ag_steps_enter(ngx_http_request_t *r, const ngx_http_ag_step_t *steps)
 {
     ngx_http_ag_mode_t      mode;
     ngx_http_ag_request_t  *rq;
@@ -133,11 +165,11 @@ ngx_http_ag_server_handler(ngx_http_request_t *r)
 
     scf = ngx_http_get_module_srv_conf(r, ngx_http_agent_guard_module);
 
-    if (!scf->guarded || r != r->main) {
+    if (!scf->watched || r != r->main) {
         return NGX_DECLINED;
     }
 
-    /* Even if only a location is guarded, note the path before it changes. */
+    /* Even where all is off, to note the path before it changes. */
     rq = ngx_http_ag_request_get(r);
     if (rq == NULL) {
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
@@ -145,54 +177,34 @@ ngx_http_ag_server_handler(ngx_http_request_t *r)
 
     mode = ngx_http_ag_location_mode(r);
 
-    if (mode == NGX_HTTP_AG_OFF) {
-        return NGX_DECLINED;
+    if (steps == ngx_http_ag_location_steps) {
+        rq->mode = ngx_max(rq->mode, mode);
     }
 
-    return ngx_http_ag_steps_run(rq, ngx_http_ag_server_steps, mode);
+    return ngx_http_ag_steps_run(rq, steps, mode);
+}
+
+
+static ngx_int_t
+ngx_http_ag_server_handler(ngx_http_request_t *r)
+{
+    return ngx_http_ag_steps_enter(r, ngx_http_ag_server_steps);
 }
 
 
 static ngx_int_t
 ngx_http_ag_location_handler(ngx_http_request_t *r)
 {
-    ngx_http_ag_mode_t     mode;
-    ngx_http_ag_request_t *rq;
-
-    mode = ngx_http_ag_location_mode(r);
-
-    if (mode == NGX_HTTP_AG_OFF || r != r->main) {
-        return NGX_DECLINED;
-    }
-
-    rq = ngx_http_ag_request_get(r);
-    if (rq == NULL) {
-        return NGX_HTTP_INTERNAL_SERVER_ERROR;
-    }
-
-    rq->mode = ngx_max(rq->mode, mode);
-
-    return ngx_http_ag_steps_run(rq, ngx_http_ag_location_steps, mode);
+    return ngx_http_ag_steps_enter(r, ngx_http_ag_location_steps);
 }
 
 
-/* NULL for a subrequest, and for a request that no location has guarded. */
-static ngx_http_ag_request_t *
-ngx_http_ag_steps_guarded(ngx_http_request_t *r)
-{
-    ngx_http_ag_request_t *rq;
-
-    rq = (r == r->main) ? ngx_http_ag_request_find(r) : NULL;
-
-    return (rq && rq->mode != NGX_HTTP_AG_OFF) ? rq : NULL;
-}
-
-
+/* The steps that go by all the locations so far. */
 static ngx_int_t
-ngx_http_ag_steps_continue(ngx_http_request_t        *r,
-                           const ngx_http_ag_step_pt *steps)
+ngx_http_ag_steps_continue(ngx_http_request_t       *r,
+                           const ngx_http_ag_step_t *steps)
 {
-    ngx_http_ag_request_t *rq = ngx_http_ag_steps_guarded(r);
+    ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
 
     return rq ? ngx_http_ag_steps_run(rq, steps, rq->mode) : NGX_DECLINED;
 }
@@ -212,43 +224,49 @@ ngx_http_ag_forward_handler(ngx_http_request_t *r)
 }
 
 
-static void
-ngx_http_ag_steps_settle(ngx_http_ag_request_t *rq)
+static ngx_int_t
+ngx_http_ag_steps_finish(ngx_http_ag_request_t     *rq,
+                         const ngx_http_ag_step_pt *step)
 {
-    if (!rq->settled) {
-        rq->settled = true;
-        (void) ngx_http_ag_steps_take(rq, ngx_http_ag_settle_steps);
+    ngx_int_t rc;
+
+    for (rc = NGX_OK; *step && rc == NGX_OK; step++) {
+        rc = (*step)(rq);
     }
+
+    return rc;
+}
+
+
+static ngx_int_t
+ngx_http_ag_settle_handler(ngx_http_request_t *r)
+{
+    ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
+
+    if (rq == NULL || rq->settled) {
+        return NGX_OK;
+    }
+
+    rq->settled = true;
+
+    return ngx_http_ag_steps_finish(rq, ngx_http_ag_settle_steps);
 }
 
 
 static ngx_int_t
 ngx_http_ag_header_filter(ngx_http_request_t *r)
 {
-    ngx_http_ag_request_t *rq = ngx_http_ag_steps_guarded(r);
+    ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
 
-    if (rq) {
-        ngx_http_ag_steps_settle(rq);
-
-        if (ngx_http_ag_steps_take(rq, ngx_http_ag_header_steps) != NGX_OK) {
-            return NGX_ERROR;
-        }
+    if (rq
+        && (ngx_http_ag_settle_handler(r) != NGX_OK
+            || ngx_http_ag_steps_finish(rq, ngx_http_ag_header_steps)
+                   != NGX_OK))
+    {
+        return NGX_ERROR;
     }
 
     return ngx_http_next_header_filter(r);
-}
-
-
-static ngx_int_t
-ngx_http_ag_log_handler(ngx_http_request_t *r)
-{
-    ngx_http_ag_request_t *rq = ngx_http_ag_steps_guarded(r);
-
-    if (rq) {
-        ngx_http_ag_steps_settle(rq);
-    }
-
-    return NGX_OK;
 }
 
 
@@ -305,7 +323,7 @@ ngx_http_ag_steps_init(ngx_conf_t *cf)
           NGX_MAX_UINT32_VALUE },
         { NGX_HTTP_PREACCESS_PHASE, ngx_http_ag_preaccess_handler, 0 },
         { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_forward_handler, mirror },
-        { NGX_HTTP_LOG_PHASE, ngx_http_ag_log_handler, 0 },
+        { NGX_HTTP_LOG_PHASE, ngx_http_ag_settle_handler, 0 },
     };
 
     for (i = 0; i < ag_countof(hooks); i++) {

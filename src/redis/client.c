@@ -1,6 +1,7 @@
 /* Routes scripts to servers, and follows their redirections. */
 
 #include "redis/client.h"
+#include "redis/durable.h"
 
 
 #define NGX_AG_REDIS_MAX_RETRIES        5
@@ -20,6 +21,10 @@ ngx_ag_redis_add_node(ngx_ag_redis_t *redis, ag_str_t host, in_port_t port)
 
     if (count < NGX_AG_REDIS_MAX_NODES) {
         *link = ngx_ag_redis_node_create(redis, redis->conf, host, port);
+    }
+
+    if (*link) {
+        (*link)->careful = redis->careful;
     }
 
     return *link;
@@ -49,7 +54,7 @@ ngx_ag_redis_find_node(ngx_ag_redis_t *redis, ag_str_t host, ngx_int_t port)
 
 ngx_ag_redis_t *
 ngx_ag_redis_create(const ngx_ag_redis_conf_t *conf,
-                    ngx_ag_redis_observer_pt   observer)
+                    ngx_ag_redis_observer_pt observer, bool careful)
 {
     ngx_uint_t            i, nroutes;
     ngx_ag_redis_t       *redis;
@@ -66,6 +71,7 @@ ngx_ag_redis_create(const ngx_ag_redis_conf_t *conf,
 
     redis->conf = conf;
     redis->observer = observer;
+    redis->careful = careful;
     redis->routes = (ngx_ag_redis_node_t **) (redis + 1);
     redis->nroutes = nroutes;
 
@@ -88,6 +94,10 @@ ngx_ag_redis_create(const ngx_ag_redis_conf_t *conf,
         redis->routes[0] = redis->nodes;
     }
 
+    if (careful) {
+        ngx_ag_redis_durable_watch(redis);
+    }
+
     return redis;
 }
 
@@ -103,6 +113,10 @@ ngx_ag_redis_destroy(ngx_ag_redis_t *redis)
     while ((node = redis->nodes)) {
         redis->nodes = node->next;
         ngx_ag_redis_node_destroy(node);
+    }
+
+    if (redis->survey.timer_set) {
+        ngx_del_timer(&redis->survey);
     }
 
     if (redis->tick.timer_set) {

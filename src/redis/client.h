@@ -15,6 +15,9 @@ struct ngx_ag_redis_s {
     ngx_ag_redis_node_t **routes;
     ngx_uint_t            nroutes;
 
+    bool        careful;
+    ngx_event_t survey;
+
     ngx_event_t          tick;
     ngx_ag_redis_node_t *guide;    /* the one that was last asked the way */
     bool                 asking;   /* its answer is awaited */

@@ -55,6 +55,22 @@ ngx_ag_redis_command_create(const ag_str_t *words, size_t count)
 }
 
 
+ngx_ag_redis_command_t *
+ngx_ag_redis_command_create_survey(void)
+{
+    ngx_ag_redis_command_t *command;
+
+    /* Managed services block CONFIG, and Redis 6 takes one section at most. */
+    command = ngx_ag_redis_command_create(&ag_literal("INFO"), 1);
+
+    if (command) {
+        command->survey = true;
+    }
+
+    return command;
+}
+
+
 static void
 ngx_ag_redis_script_name(ngx_ag_redis_script_t *script)
 {
@@ -94,6 +110,7 @@ ngx_ag_redis_command_from_call(const ngx_ag_redis_call_t *call)
     command->handler = call->handler;
     command->data = call->data;
     command->background = call->background;
+    command->confirm = call->confirm;
 
     return command;
 }

@@ -19,12 +19,16 @@ typedef struct {
     ngx_uint_t             retries;
     bool                   asking; /* it follows an ASK */
     bool                   background;
+    bool                   confirm;
+    bool                   survey; /* it is INFO */
 } ngx_ag_redis_command_t;
 
 
 /* One of the client's own, in the background.  NULL without memory. */
 ngx_ag_redis_command_t *ngx_ag_redis_command_create(const ag_str_t *words,
                                                     size_t          count);
+
+ngx_ag_redis_command_t *ngx_ag_redis_command_create_survey(void);
 
 ngx_ag_redis_command_t *ngx_ag_redis_command_from_call(
     const ngx_ag_redis_call_t *call);

@@ -19,7 +19,7 @@ ngx_ag_redis_greeting_auth(ag_str_t user, ag_str_t password)
 size_t
 ngx_ag_redis_greeting_create(const ngx_ag_redis_conf_t *conf,
                              const ag_redis_url_t *url, bool sentinel,
-                             ngx_ag_redis_command_t **commands)
+                             bool careful, ngx_ag_redis_command_t **commands)
 {
     size_t                i, count;
     ag_str_t              password;
@@ -45,6 +45,10 @@ ngx_ag_redis_greeting_create(const ngx_ag_redis_conf_t *conf,
     if (first->database.len && !sentinel) {
         commands[count++] =
             ngx_ag_redis_command_create(select, ag_countof(select));
+    }
+
+    if (careful && !sentinel) {
+        commands[count++] = ngx_ag_redis_command_create_survey();
     }
 
     commands[count++] =

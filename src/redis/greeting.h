@@ -6,7 +6,7 @@
 #include "redis/command.h"
 
 
-#define NGX_AG_REDIS_MAX_GREETING 3
+#define NGX_AG_REDIS_MAX_GREETING 4
 
 /* PING is answered even while writes are paused; a script is not. */
 extern const ag_str_t ngx_ag_redis_probe[3];
@@ -18,6 +18,7 @@ extern const ag_str_t ngx_ag_redis_probe[3];
  */
 size_t ngx_ag_redis_greeting_create(const ngx_ag_redis_conf_t *conf,
                                     const ag_redis_url_t *url, bool sentinel,
+                                    bool                     careful,
                                     ngx_ag_redis_command_t **commands);
 
 /* Whether this is the right reply to the probe. */

@@ -1,4 +1,5 @@
 #include "redis/node.h"
+#include "redis/durable.h"
 #include "redis/greeting.h"
 #include "redis/reader.h"
 
@@ -114,8 +115,9 @@ ngx_ag_redis_node_log(ngx_ag_redis_node_t *node, ngx_uint_t level,
         ngx_sprintf(port, ":%d%Z", (int) node->dial.port);
     }
 
-    ngx_log_error(level, ngx_cycle->log, 0, "agent guard: Redis at %s%s %s%s",
-                  node->host, port, news, cause);
+    ngx_log_error(level, ngx_cycle->log, 0, "agent guard: Redis at %s%s%s %s%s",
+                  node->host, port, node->careful ? ", for records," : "", news,
+                  cause);
 }
 
 
@@ -322,6 +324,17 @@ ngx_ag_redis_node_suspect(ngx_ag_redis_node_t *node)
 }
 
 
+void
+ngx_ag_redis_node_survey(ngx_ag_redis_node_t *node)
+{
+    ngx_ag_redis_command_t *command = ngx_ag_redis_command_create_survey();
+
+    if (command) {
+        ngx_ag_redis_node_send(node, command);
+    }
+}
+
+
 static void
 ngx_ag_redis_node_flush_posted(ngx_event_t *ev)
 {
@@ -406,6 +419,10 @@ ngx_ag_redis_node_answer(ngx_ag_redis_node_t *node, const redisReply *reply,
         return ag_error_set(error, "%s", reply->str);
     }
 
+    if (command->survey && !ngx_ag_redis_durable_read(node, reply, error)) {
+        return false;
+    }
+
     if (greeting && last && !ngx_ag_redis_greeting_is_answered(reply)) {
         return ag_error_set(error, "it does not answer as Redis does");
     }
@@ -416,7 +433,7 @@ ngx_ag_redis_node_answer(ngx_ag_redis_node_t *node, const redisReply *reply,
         ngx_ag_redis_on_error(node, command, ngx_ag_redis_text(reply));
 
     } else {
-        ngx_ag_redis_command_finish(command, reply);
+        ngx_ag_redis_durable_finish(node, command, reply);
     }
 
     if (greeting && last) {
@@ -474,7 +491,7 @@ ngx_ag_redis_node_dialed(ngx_ag_redis_dial_t *dial, const char *error)
 
     node->reader = ngx_ag_redis_reader_create();
     count = node->reader ? ngx_ag_redis_greeting_create(
-                dial->conf, node->url, node->sentinel, greeting)
+                dial->conf, node->url, node->sentinel, node->careful, greeting)
                          : 0;
 
     if (count == 0) {
@@ -522,6 +539,7 @@ ngx_ag_redis_node_create(ngx_ag_redis_t *redis, const ngx_ag_redis_conf_t *conf,
 
     ngx_queue_init(&node->held);
     ngx_queue_init(&node->sent);
+    ngx_queue_init(&node->confirming);
 
     node->timer.handler = ngx_ag_redis_node_timer;
     node->timer.data = node;

@@ -43,6 +43,11 @@ struct ngx_ag_redis_node_s {
     ngx_chain_t *out_last;
     redisReader *reader;
 
+    bool        careful;
+    bool        replicated;
+    ngx_msec_t  replica_seen;
+    ngx_queue_t confirming; /* answered commands that wait for a replica */
+
     ngx_event_t timer;
     ngx_event_t flush;
 
@@ -79,6 +84,9 @@ bool ngx_ag_redis_node_ask(ngx_ag_redis_node_t *node, const ag_str_t *words,
 void ngx_ag_redis_node_flush(ngx_ag_redis_node_t *node);
 
 void ngx_ag_redis_node_suspect(ngx_ag_redis_node_t *node);
+
+/* Asks INFO of one that is up, and takes it down if it can forget. */
+void ngx_ag_redis_node_survey(ngx_ag_redis_node_t *node);
 
 
 /* What a node asks of its client. */

@@ -29,6 +29,7 @@ typedef struct {
     bool        cluster;
     ag_str_t    password; /* for the data servers, in place of the URL's */
     ngx_msec_t  timeout;
+    bool        durable; /* a careful client shuns a server that can forget */
 
     ngx_thread_pool_t *threads; /* for looking names up */
 #if (NGX_SSL)
@@ -54,6 +55,11 @@ typedef struct {
     ngx_ag_redis_handler_pt handler; /* may be NULL */
     void                   *data;
 
+    /*
+     * A reply of 1 means "written", and comes only once a replica has that too.
+     */
+    bool confirm;
+
     bool background; /* a worker that is quitting need not wait for it */
 } ngx_ag_redis_call_t;
 
@@ -76,9 +82,13 @@ ngx_ag_redis_text(const redisReply *reply)
 }
 
 
-/* In a worker; it begins to connect.  NULL when there is no memory. */
+/*
+ * In a worker; it begins to connect.  Only a "careful" client can confirm,
+ * which holds up its other commands.  NULL when there is no memory.
+ */
 ngx_ag_redis_t *ngx_ag_redis_create(const ngx_ag_redis_conf_t *conf,
-                                    ngx_ag_redis_observer_pt   observer);
+                                    ngx_ag_redis_observer_pt   observer,
+                                    bool                       careful);
 
 /* Fails what is pending. */
 void ngx_ag_redis_destroy(ngx_ag_redis_t *redis);

@@ -9,7 +9,7 @@
 
 
 #define NGX_HTTP_AG_HEARTBEAT 1000
-#define NGX_HTTP_AG_NAMES_TTL "86400"
+#define NGX_HTTP_AG_NAMES_TTL 86400
 
 #define NGX_HTTP_AG_SECRET_ID_SIZE 8
 #define NGX_HTTP_AG_NAMES_BOX_SIZE (AG_SECRET_SIZE + AG_SEAL_OVERHEAD)
@@ -63,6 +63,17 @@ ngx_http_ag_fleet_heed(void)
 }
 
 
+static bool
+ngx_http_ag_fleet_is_arriving(void)
+{
+    ngx_ag_redis_t *records = ngx_http_ag_fleet.records;
+
+    return ngx_http_ag_fleet.state == NGX_HTTP_AG_FLEET_ARRIVING
+           || (records && ngx_ag_redis_is_arriving(records)
+               && !ngx_ag_redis_is_up(records));
+}
+
+
 ngx_int_t
 ngx_http_ag_fleet_await(ngx_http_ag_request_t *rq)
 {
@@ -70,9 +81,10 @@ ngx_http_ag_fleet_await(ngx_http_ag_request_t *rq)
 
     ngx_http_ag_fleet_heed();
 
-    if (ngx_http_ag_fleet.state != NGX_HTTP_AG_FLEET_ARRIVING
+    if (ngx_http_ag_fleet.redis == NULL
         || ngx_current_msec - ngx_http_ag_join.started
-               >= ngx_http_ag_fleet_conf->redis.timeout)
+               >= ngx_http_ag_fleet_conf->redis.timeout
+        || !ngx_http_ag_fleet_is_arriving())
     {
         return NGX_OK;
     }
@@ -162,6 +174,7 @@ ngx_http_ag_fleet_open_names(size_t which, const redisReply *reply)
     }
 
     ngx_http_ag_fleet.names = names;
+    ngx_http_ag_fleet.body_key = ag_secret_derive(&names, ag_literal("bodies"));
 
     if (which) {
         ngx_memcpy(ngx_http_ag_join.opened, box.data, box.len);
@@ -214,7 +227,12 @@ ngx_http_ag_fleet_check(void)
 {
     u_char      box[NGX_HTTP_AG_NAMES_BOX_SIZE];
     u_char      name[NGX_HTTP_AG_FLEET_KEY_SIZE], *last;
+    u_char      ttl[NGX_TIME_T_LEN];
+    time_t      lifetime;
     ag_secret_t id, old_id, key;
+
+    lifetime =
+        ngx_max(ngx_http_ag_fleet_conf->longest_record, NGX_HTTP_AG_NAMES_TTL);
 
     last = ngx_sprintf(name, "%*ssecret1",
                        ngx_http_ag_fmt(ngx_http_ag_fleet_conf->prefix));
@@ -232,7 +250,7 @@ ngx_http_ag_fleet_check(void)
         ag_str(box, sizeof(box)),
         ag_str(old_id.bytes, NGX_HTTP_AG_SECRET_ID_SIZE),
         ag_str(ngx_http_ag_join.opened, sizeof(ngx_http_ag_join.opened)),
-        ag_string(NGX_HTTP_AG_NAMES_TTL),
+        ag_str(ttl, ngx_sprintf(ttl, "%T", lifetime) - ttl),
     };
 
     const ngx_ag_redis_call_t call = { .script = &ngx_http_ag_join_script,
@@ -262,6 +280,7 @@ ngx_http_ag_fleet_heartbeat(ngx_event_t *ev)
         ngx_http_ag_fleet_not_reached();
     }
 
+    ngx_http_ag_wake(&ngx_http_ag_join.arrivals);
     ngx_add_timer(ev, NGX_HTTP_AG_HEARTBEAT);
 }
 
@@ -287,6 +306,16 @@ ngx_http_ag_fleet_observe(ngx_ag_redis_event_t event, uint32_t server)
 }
 
 
+/* A large record can time out on a server that answers the limits well. */
+static void
+ngx_http_ag_fleet_observe_records(ngx_ag_redis_event_t event, uint32_t server)
+{
+    if (event != NGX_AG_REDIS_SERVER_SILENT) {
+        ngx_http_ag_fleet_observe(event, server);
+    }
+}
+
+
 ngx_int_t
 ngx_http_ag_fleet_start(ngx_cycle_t *cycle)
 {
@@ -303,15 +332,35 @@ ngx_http_ag_fleet_start(ngx_cycle_t *cycle)
     ngx_http_ag_fleet.state = NGX_HTTP_AG_FLEET_ARRIVING;
     ngx_http_ag_fleet.names = ngx_http_ag_fleet_derive(0, ag_literal("names"));
     ngx_http_ag_fleet.redis = ngx_ag_redis_create(
-        &ngx_http_ag_fleet_conf->redis, ngx_http_ag_fleet_observe);
+        &ngx_http_ag_fleet_conf->redis, ngx_http_ag_fleet_observe, false);
 
-    return ngx_http_ag_fleet.redis ? NGX_OK : NGX_ERROR;
+    if (ngx_http_ag_fleet.redis == NULL
+        || ngx_http_ag_fleet_conf->longest_record == 0)
+    {
+        return ngx_http_ag_fleet.redis ? NGX_OK : NGX_ERROR;
+    }
+
+    ngx_http_ag_fleet.record_keys[0] =
+        ngx_http_ag_fleet_derive(0, ag_literal("records"));
+    ngx_http_ag_fleet.record_keys[1] =
+        ngx_http_ag_fleet_derive(1, ag_literal("records"));
+
+    /* Connections of its own, so that no wait for a replica delays a limit. */
+    ngx_http_ag_fleet.records =
+        ngx_ag_redis_create(&ngx_http_ag_fleet_conf->redis,
+                            ngx_http_ag_fleet_observe_records, true);
+
+    return ngx_http_ag_fleet.records ? NGX_OK : NGX_ERROR;
 }
 
 
 void
 ngx_http_ag_fleet_stop(void)
 {
+    if (ngx_http_ag_fleet.records) {
+        ngx_ag_redis_destroy(ngx_http_ag_fleet.records);
+    }
+
     if (ngx_http_ag_fleet.redis) {
         ngx_ag_redis_destroy(ngx_http_ag_fleet.redis);
         ngx_memzero(&ngx_http_ag_fleet, sizeof(ngx_http_ag_fleet_t));
@@ -339,6 +388,19 @@ ngx_http_ag_fleet_collect_mismatch(const ngx_http_ag_gauge_t *gauge,
 }
 
 
+static void
+ngx_http_ag_fleet_collect_records(const ngx_http_ag_gauge_t *gauge,
+                                  ag_buffer_t               *out)
+{
+    if (ngx_http_ag_fleet.records) {
+        ngx_http_ag_metrics_sample(
+            out, gauge, NULL, ag_literal(""),
+            ngx_http_ag_fleet.state == NGX_HTTP_AG_FLEET_JOINED
+                && ngx_ag_redis_is_up(ngx_http_ag_fleet.records));
+    }
+}
+
+
 ngx_int_t
 ngx_http_ag_fleet_add_metrics(ngx_conf_t *cf)
 {
@@ -354,8 +416,15 @@ ngx_http_ag_fleet_add_metrics(ngx_conf_t *cf)
         ngx_http_ag_fleet_collect_mismatch,
     };
 
+    static const ngx_http_ag_gauge_t records = {
+        "agent_guard_redis_records_up",
+        "1 if the worker that answers can keep idempotency records.",
+        ngx_http_ag_fleet_collect_records,
+    };
+
     if (ngx_http_ag_metrics_add_counter(cf, &ngx_http_ag_redis_failures)
             != NGX_OK
+        || ngx_http_ag_metrics_add_gauge(cf, &records) != NGX_OK
         || ngx_http_ag_metrics_add_gauge(cf, &up) != NGX_OK)
     {
         return NGX_ERROR;

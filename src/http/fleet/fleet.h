@@ -37,6 +37,11 @@ typedef struct {
      * each secret in use, so that names outlast a change of secret.
      */
     ag_secret_t names;
+    ag_secret_t body_key; /* from "names", for fingerprints */
+
+    /* For records that must last; NULL unless something keeps them. */
+    ngx_ag_redis_t *records;
+    ag_secret_t     record_keys[2]; /* from the secret, and from the old one */
 } ngx_http_ag_fleet_t;
 
 
@@ -72,6 +77,9 @@ ag_str_t ngx_http_ag_fleet_key(u_char      buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
 
 /* Whether the keys of one script must lie in one slot. */
 bool ngx_http_ag_fleet_is_cluster(void);
+
+/* At load time: records will be kept in Redis, for up to this long. */
+void ngx_http_ag_fleet_keep_records(ngx_conf_t *cf, time_t ttl);
 
 /* Whether there is an "agent_redis", once the http block is read. */
 bool ngx_http_ag_fleet_is_configured(ngx_conf_t *cf);

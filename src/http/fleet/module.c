@@ -19,6 +19,16 @@ ngx_http_ag_fleet_is_configured(ngx_conf_t *cf)
 }
 
 
+void
+ngx_http_ag_fleet_keep_records(ngx_conf_t *cf, time_t ttl)
+{
+    ngx_http_ag_fleet_conf_t *conf;
+
+    conf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_fleet_module);
+    conf->longest_record = ngx_max(conf->longest_record, ttl);
+}
+
+
 static char *
 ngx_http_ag_fleet_secret(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
 {

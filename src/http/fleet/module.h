@@ -10,7 +10,7 @@ typedef struct {
     ngx_ag_redis_conf_t redis;
     ag_str_t            place; /* of "agent_redis"; empty without it */
     ag_str_t            prefix;
-    ngx_flag_t          durable;
+    time_t              longest_record; /* 0 if none is kept */
 
     ag_secret_t secrets[2]; /* the present one, then the old */
     size_t      nsecrets;

@@ -11,6 +11,7 @@
 
 typedef struct {
     ngx_http_ag_fleet_conf_t fleet;
+    ngx_flag_t               durable;
     char                    *ca;
     char                    *certificate;
     char                    *key;
@@ -217,7 +218,7 @@ static const ngx_http_ag_param_t ngx_http_ag_redis_params[] = {
       ngx_http_ag_args_field(fleet.redis.timeout), false },
     { "prefix", ngx_http_ag_param_prefix, ngx_http_ag_args_field(fleet.prefix),
       false },
-    { "durable", ngx_http_ag_param_flag, ngx_http_ag_args_field(fleet.durable),
+    { "durable", ngx_http_ag_param_flag, ngx_http_ag_args_field(durable),
       false },
     { NULL },
 };
@@ -238,7 +239,7 @@ ngx_http_ag_fleet_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
 
     args.fleet.redis.timeout = NGX_HTTP_AG_DEFAULT_TIMEOUT;
     args.fleet.prefix = ag_literal("ag:");
-    args.fleet.durable = 1;
+    args.durable = 1;
 
     if (ngx_http_ag_conf_place(cf, &args.fleet.place) != NGX_OK
         || ngx_http_ag_conf_params(cf, 1, ngx_http_ag_redis_params,
@@ -254,6 +255,7 @@ ngx_http_ag_fleet_redis(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
     }
 
     *conf = args.fleet;
+    conf->redis.durable = args.durable;
     url = conf->redis.urls.elts;
 
     return url->tls ? ngx_http_ag_redis_tls(cf, &args, &conf->redis)

@@ -26,17 +26,11 @@ static const ngx_http_ag_refusal_t ngx_http_ag_digest_unusable = {
 };
 
 
-static void
-ngx_http_ag_digest_update(void *digest, ag_str_t bytes)
-{
-    ag_digest_update(digest, bytes);
-}
-
-
 static ngx_int_t
 ngx_http_ag_check_digest(ngx_http_ag_request_t *rq, ag_str_t field)
 {
     ngx_int_t          rc;
+    ag_str_t           body;
     ag_digest_t       *digest;
     ag_digest_result_t result;
 
@@ -51,15 +45,17 @@ ngx_http_ag_check_digest(ngx_http_ag_request_t *rq, ag_str_t field)
         return rc;
     }
 
-    digest = ag_digest_start(field);
+    digest = (ngx_http_ag_body_bytes(rq->r, &body) == NGX_OK)
+                 ? ag_digest_start(field)
+                 : NULL;
     if (digest == NULL) {
         return NGX_ERROR;
     }
 
-    rc = ngx_http_ag_body_each(rq->r, ngx_http_ag_digest_update, digest);
+    ag_digest_update(digest, body);
     result = ag_digest_finish(digest);
 
-    if (rc != NGX_OK || result == AG_DIGEST_ERROR) {
+    if (result == AG_DIGEST_ERROR) {
         return NGX_ERROR;
     }
 

@@ -257,7 +257,7 @@ ngx_http_ag_source_finish_conf(ngx_conf_t *cf)
         ag_ranges_merge(conf->allow.elts, conf->allow.nelts).count;
 
     ngx_conf_init_value(conf->fetch, 1);
-    fetches = conf->fetch && ngx_http_ag_in_use(cf);
+    fetches = conf->fetch && ngx_http_ag_main_conf(cf)->identifies;
 
     conf->directory = ngx_http_ag_store_directory(cf, fetches && remote);
 

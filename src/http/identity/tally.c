@@ -36,7 +36,8 @@ ngx_http_ag_count_identity(ngx_http_ag_request_t *rq)
 
     static time_t warned;
 
-    if (id == NULL || id->reason == AG_REASON_NONE) {
+    if (rq->mode == NGX_HTTP_AG_OFF || id == NULL
+        || id->reason == AG_REASON_NONE) {
         return NGX_OK;
     }
 

@@ -71,7 +71,9 @@ ngx_http_ag_identity_variable(ngx_http_request_t        *r,
 
     rq = ngx_http_ag_request_find(r);
 
-    if (!rq || !rq->identity || rq->identity->reason == AG_REASON_NONE) {
+    if (!rq || !rq->identified || !rq->identity
+        || rq->identity->reason == AG_REASON_NONE)
+    {
         return ngx_http_ag_variable_is(v, ag_literal(""));
     }
 

@@ -138,7 +138,7 @@ ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
         ngx_http_ag_policy_warn(cf, rules[i]);
     }
 
-    if (pmcf->rules.nelts && !ngx_http_ag_in_use(cf)) {
+    if (pmcf->rules.nelts && ngx_http_ag_main_conf(cf)->switched_on.len == 0) {
         ngx_log_error(NGX_LOG_WARN, cf->log, 0,
                       "\"agent_guard\" is off everywhere: set it to \"on\" or "
                       "\"dry_run\", or nothing applies the rule in %*s",

@@ -12,6 +12,7 @@ struct ngx_http_ag_reservation_s {
     ngx_http_ag_spend_t         *nonces;
     const ngx_http_ag_refusal_t *refusal;
     bool                         taken;
+    bool                         retry;
 
     /* The upstream attempts up to an error page, which is not the request. */
     ngx_uint_t attempts;
@@ -67,6 +68,29 @@ ngx_http_ag_reservation_get(ngx_http_ag_request_t *rq)
     rq->reservation = res;
 
     return res;
+}
+
+
+const ngx_http_ag_token_t *
+ngx_http_ag_reservation_token(ngx_http_ag_request_t *rq)
+{
+    ngx_http_ag_reservation_t *res = ngx_http_ag_reservation_get(rq);
+
+    return res ? &res->token : NULL;
+}
+
+
+void
+ngx_http_ag_reservation_allow_retry(ngx_http_ag_request_t *rq)
+{
+    rq->reservation->retry = true;
+}
+
+
+void
+ngx_http_ag_reservation_void(ngx_http_ag_request_t *rq)
+{
+    rq->reservation->taken = false;
 }
 
 
@@ -148,7 +172,7 @@ ngx_http_ag_reserve(ngx_http_ag_request_t *rq)
     ngx_http_ag_reservation_t   *res = rq->reservation;
     const ngx_http_ag_refusal_t *refusal;
 
-    if (res == NULL) {
+    if (res == NULL || (res->nonces == NULL && res->refusal == NULL)) {
         return NGX_OK;
     }
 
@@ -182,7 +206,7 @@ ngx_http_ag_reserve(ngx_http_ag_request_t *rq)
 
         refusal = ngx_http_ag_nonce_refusal(spend, rq->r->connection->log);
 
-        if (refusal) {
+        if (refusal && !(res->retry && refusal == &ngx_http_ag_replayed)) {
             res->refusal = refusal;
             ngx_http_ag_reservation_undo(res);
             break;

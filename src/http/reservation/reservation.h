@@ -32,6 +32,16 @@ typedef struct {
 ngx_int_t ngx_http_ag_reservation_add_nonce(ngx_http_ag_request_t     *rq,
                                             const ngx_http_ag_nonce_t *nonce);
 
+/* NULL when there is no memory. */
+const ngx_http_ag_token_t *ngx_http_ag_reservation_token(
+    ngx_http_ag_request_t *rq);
+
+/* Once it has a token: its nonces may have been spent by an earlier attempt. */
+void ngx_http_ag_reservation_allow_retry(ngx_http_ag_request_t *rq);
+
+/* Once it has a token: the application has done nothing, whatever was sent. */
+void ngx_http_ag_reservation_void(ngx_http_ag_request_t *rq);
+
 /* The step that takes all that was asked for, or none of it. */
 ngx_int_t ngx_http_ag_reserve(ngx_http_ag_request_t *rq);
 

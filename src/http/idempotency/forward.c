@@ -1,0 +1,217 @@
+/*
+ * Sends a claimed request once.  By itself nginx drops the upstream when the
+ * client leaves, and sends again on a timeout, on a stale connection and for
+ * "error_page".  So this request's upstream gets a configuration of its own.
+ */
+
+#include "core/accept.h"
+#include "http/headers.h"
+#include "http/idempotency/idempotency.h"
+#include "http/idempotency/once.h"
+#include "http/refusal.h"
+
+
+struct ngx_http_ag_dispatch_s {
+    ngx_http_handler_pt content; /* the location's own handler */
+    bool                sent;
+
+    /* A handler with no upstream, such as Lua's, is the application itself. */
+    bool                 handled;
+    ngx_http_upstream_t *earlier;
+
+    ngx_http_upstream_t     *upstream;
+    ngx_http_upstream_conf_t conf;
+
+    /* The upstream's own. */
+    ngx_int_t (*create_request)(ngx_http_request_t *r);
+    ngx_output_chain_filter_pt output_filter;
+    void                      *output_ctx;
+};
+
+
+ngx_http_ag_progress_t
+ngx_http_ag_once_progress(const ngx_http_ag_once_t *once)
+{
+    ngx_http_request_t           *r = once->rq->r;
+    const ngx_http_upstream_t    *u;
+    const ngx_http_ag_dispatch_t *d = once->dispatch;
+
+    if (d && d->handled && r->upstream == d->earlier) {
+        return (ngx_http_ag_progress_t){ true, r->headers_out.status };
+    }
+
+    if (d == NULL || !d->sent) {
+        return (ngx_http_ag_progress_t){ false, 0 };
+    }
+
+    u = d->upstream;
+
+    return (ngx_http_ag_progress_t){ true,
+                                     u->state->header_time == (ngx_msec_t) -1
+                                         ? 0
+                                         : u->headers_in.status_n };
+}
+
+
+static ngx_int_t
+ngx_http_ag_dispatch_write(void *data, ngx_chain_t *in)
+{
+    ngx_http_ag_dispatch_t *d = data;
+
+    ngx_int_t rc;
+
+    rc = d->output_filter(d->output_ctx, in);
+
+    /* Until a byte has left, the next server may still be tried. */
+    if (rc != NGX_ERROR || d->upstream->peer.connection->sent) {
+        d->sent = true;
+        d->conf.next_upstream = 0;
+    }
+
+    return rc;
+}
+
+
+static ngx_int_t
+ngx_http_ag_dispatch_create_request(ngx_http_request_t *r)
+{
+    ngx_int_t               rc;
+    ngx_str_t               accepted;
+    ngx_table_elt_t        *h;
+    ngx_http_upstream_t    *u = r->upstream;
+    ngx_http_ag_dispatch_t *d = ngx_http_ag_request_find(r)->once->dispatch;
+
+    /* The response must suit any retry, and only gzip can be undone for one. */
+    h = ngx_http_ag_header_find(r, ag_literal("accept-encoding"));
+
+    if (h) {
+        accepted = h->value;
+        h->value =
+            ngx_http_ag_ngx_str(ag_accept_allows_gzip(ngx_http_ag_str(accepted))
+                                    ? ag_literal("gzip")
+                                    : ag_literal("identity"));
+    }
+
+    rc = d->create_request(r);
+
+    if (h) {
+        h->value = accepted;
+    }
+
+    /* gRPC has just set a filter of its own. */
+    d->output_filter =
+        u->output.output_filter ? u->output.output_filter : ngx_chain_writer;
+    d->output_ctx = u->output.output_filter ? u->output.filter_ctx : &u->writer;
+
+    u->output.output_filter = ngx_http_ag_dispatch_write;
+    u->output.filter_ctx = d;
+
+    return rc;
+}
+
+
+static void
+ngx_http_ag_dispatch_start(ngx_http_request_t *r, ngx_http_ag_dispatch_t *d)
+{
+    ngx_http_upstream_t *u = r->upstream;
+
+    d->upstream = u;
+    d->conf = *u->conf;
+    d->conf.ignore_client_abort = 1;
+    d->create_request = u->create_request;
+
+    u->conf = &d->conf;
+    u->create_request = ngx_http_ag_dispatch_create_request;
+
+    ngx_http_upstream_init(r);
+}
+
+
+static ngx_int_t
+ngx_http_ag_dispatch_content(ngx_http_request_t *r)
+{
+    ngx_int_t               rc;
+    ngx_http_ag_dispatch_t *d = ngx_http_ag_request_find(r)->once->dispatch;
+
+    d->handled = true;
+    d->earlier = r->upstream;
+
+    /*
+     * The body has been read, so the handler would connect and send before it
+     * returns.  An upstream that sees this flag stops short of that, as it
+     * does while a cache file is being read, and waits to be started again.
+     */
+
+    r->aio = 1;
+    rc = d->content(r);
+    r->aio = 0;
+
+    if (rc == NGX_DONE && r->upstream != d->earlier
+        && r->upstream != d->upstream && r->upstream->cleanup == NULL
+        && r->upstream->state == NULL)
+    {
+        ngx_http_ag_dispatch_start(r, d);
+
+    } else if (r->buffered & NGX_HTTP_COPY_BUFFERED) {
+        ngx_post_event(r->connection->write, &ngx_posted_events);
+    }
+
+    return rc;
+}
+
+
+/* The client gets the status that sent nginx looking for a fallback. */
+static ngx_int_t
+ngx_http_ag_dispatch_refuse(ngx_http_ag_once_t *once)
+{
+    ngx_uint_t             status = once->dispatch->upstream->state->status;
+    ngx_http_ag_refusal_t *refusal;
+
+    refusal = ngx_palloc(once->rq->r->pool, sizeof(ngx_http_ag_refusal_t));
+    if (refusal == NULL) {
+        return NGX_ERROR;
+    }
+
+    *refusal = (ngx_http_ag_refusal_t){
+        .status =
+            status >= NGX_HTTP_BAD_REQUEST ? status : NGX_HTTP_BAD_GATEWAY,
+        .code = "already_sent",
+        .title = "Request Failed",
+        .detail =
+            "The request was sent once and did not succeed. It is not sent to "
+            "another server.",
+    };
+
+    return ngx_http_ag_refuse(once->rq, refusal);
+}
+
+
+ngx_int_t
+ngx_http_ag_idempotency_forward(ngx_http_ag_request_t *rq)
+{
+    ngx_http_request_t *r = rq->r;
+    ngx_http_ag_once_t *once = rq->once;
+
+    if (!ngx_http_ag_once_holds_claim(once) || r->content_handler == NULL
+        || r->content_handler == ngx_http_ag_dispatch_content
+        || ngx_http_ag_request_lost_method(rq) || ngx_http_ag_once_is_dry(once))
+    {
+        return NGX_OK;
+    }
+
+    if (once->dispatch == NULL) {
+        once->dispatch = ngx_pcalloc(r->pool, sizeof(ngx_http_ag_dispatch_t));
+        if (once->dispatch == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (once->dispatch->sent) {
+        return ngx_http_ag_dispatch_refuse(once);
+    }
+
+    once->dispatch->content = r->content_handler;
+    r->content_handler = ngx_http_ag_dispatch_content;
+
+    return NGX_OK;
+}

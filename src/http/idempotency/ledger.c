@@ -1,0 +1,421 @@
+#include "http/idempotency/ledger.h"
+
+
+/* Milliseconds. */
+#define NGX_HTTP_AG_LEDGER_TICK 250
+#define NGX_HTTP_AG_RENEW_AFTER 1000
+#define NGX_HTTP_AG_SILENT_AFTER                                               \
+    5000                                /* with no renewal, the worker is dead \
+                                         */
+#define NGX_HTTP_AG_RUNNING_TTL   10000 /* at least */
+#define NGX_HTTP_AG_FREE_TTL      120000
+#define NGX_HTTP_AG_DELIVERY_TIME 600000
+#define NGX_HTTP_AG_PARTING_TIME                                               \
+    2000 /* the same, for a worker that is quitting */
+
+/* Of outcomes that wait for Redis to return. */
+#define NGX_HTTP_AG_MAX_UNDELIVERED ((size_t) 128 * 1024 * 1024)
+
+static const u_char ngx_http_ag_ledger_lua[] = {
+#include "http/idempotency/ledger.lua.inc"
+};
+
+static ngx_ag_redis_script_t ngx_http_ag_ledger_script =
+    ngx_http_ag_script(ngx_http_ag_ledger_lua);
+
+/* The entries that are held or closing. */
+static ngx_queue_t ngx_http_ag_ledger = { &ngx_http_ag_ledger,
+                                          &ngx_http_ag_ledger };
+static ngx_event_t ngx_http_ag_ledger_tick;
+
+
+static void ngx_http_ag_ledger_attend(ngx_event_t *ev);
+
+
+ngx_http_ag_entry_t *
+ngx_http_ag_entry_create(const char *kind, ag_table_key_t name, time_t ttl)
+{
+    ngx_http_ag_entry_t *entry;
+
+    entry = ngx_alloc(sizeof(ngx_http_ag_entry_t), ngx_cycle->log);
+    if (entry == NULL) {
+        return NULL;
+    }
+
+    *entry = (ngx_http_ag_entry_t){ .name = name, .ttl = ttl };
+
+    entry->key = ngx_http_ag_fleet_key(entry->key_bytes, kind, name);
+    ngx_queue_init(&entry->link);
+
+    return entry;
+}
+
+
+static void
+ngx_http_ag_entry_free_if_done(ngx_http_ag_entry_t *entry)
+{
+    if (entry->handler == NULL && entry->calls == 0
+        && ngx_queue_empty(&entry->link))
+    {
+        ngx_free(entry);
+    }
+}
+
+
+void
+ngx_http_ag_entry_release(ngx_http_ag_entry_t *entry)
+{
+    entry->handler = NULL;
+    ngx_http_ag_entry_free_if_done(entry);
+}
+
+
+static void
+ngx_http_ag_entry_enlist(ngx_http_ag_entry_t      *entry,
+                         ngx_http_ag_entry_state_t state)
+{
+    ngx_event_t *tick = &ngx_http_ag_ledger_tick;
+
+    entry->state = state;
+    entry->since = ngx_current_msec;
+
+    if (ngx_queue_empty(&entry->link)) {
+        ngx_queue_insert_tail(&ngx_http_ag_ledger, &entry->link);
+    }
+
+    tick->cancelable = 0;
+
+    if (!tick->timer_set) {
+        tick->handler = ngx_http_ag_ledger_attend;
+        tick->log = ngx_cycle->log;
+
+        ngx_add_timer(tick, NGX_HTTP_AG_LEDGER_TICK);
+    }
+}
+
+
+static void
+ngx_http_ag_entry_strike(ngx_http_ag_entry_t *entry)
+{
+    entry->state = NGX_HTTP_AG_ENTRY_CLOSED;
+
+    ngx_queue_remove(&entry->link);
+    ngx_queue_init(&entry->link);
+
+    ngx_free((void *) entry->outcome.data);
+    entry->outcome = ag_str(NULL, 0);
+
+    ngx_http_ag_ledger_tick.cancelable = ngx_queue_empty(&ngx_http_ag_ledger);
+}
+
+
+static bool
+ngx_http_ag_entry_call(ngx_http_ag_entry_t *entry, ngx_ag_redis_call_t call,
+                       ag_str_t action, const uint8_t *claim, uint64_t ttl,
+                       ag_str_t record)
+{
+    u_char text[NGX_INT64_LEN];
+
+    const ag_str_t words[] = {
+        entry->key, action, ag_str(claim, AG_RECORD_CLAIM_SIZE),
+        ag_str(text, ngx_sprintf(text, "%uL", ttl) - text), record
+    };
+
+    call.script = &ngx_http_ag_ledger_script;
+    call.words = words;
+    call.nwords = ag_countof(words);
+    call.nkeys = 1;
+    call.data = entry;
+
+    if (ngx_http_ag_fleet.records == NULL
+        || ngx_ag_redis_call(ngx_http_ag_fleet.records, &call) != NGX_OK)
+    {
+        return false;
+    }
+
+    entry->calls += (call.handler != NULL);
+
+    return true;
+}
+
+
+static bool
+ngx_http_ag_entry_read_found(const redisReply    *reply,
+                             ngx_http_ag_found_t *found)
+{
+    ag_str_t     bytes;
+    ag_record_t *record = &found->record;
+
+    if (reply->type != REDIS_REPLY_ARRAY || reply->elements != 2) {
+        return false;
+    }
+
+    bytes = ngx_ag_redis_text(reply->element[0]);
+
+    if (!ag_record_read(bytes, record)) {
+        return false;
+    }
+
+    ngx_memcpy(found->head, bytes.data, AG_RECORD_HEAD_SIZE);
+    found->sealed = ag_str_skip(bytes, AG_RECORD_HEAD_SIZE);
+
+    /* Each renewal restores the whole lifetime, so what is gone is silence. */
+    if (record->state == AG_RECORD_RUNNING
+        && reply->element[1]->integer
+               < (long long) record->number - NGX_HTTP_AG_SILENT_AFTER)
+    {
+        record->state = AG_RECORD_UNKNOWN;
+    }
+
+    return true;
+}
+
+
+static void
+ngx_http_ag_entry_claimed(void *data, const redisReply *reply)
+{
+    ngx_http_ag_entry_t *entry = data;
+
+    ngx_http_ag_found_t found, *in_the_way = NULL;
+
+    entry->calls--;
+
+    if (entry->state != NGX_HTTP_AG_ENTRY_ASKING) {
+        ngx_http_ag_entry_free_if_done(entry);
+        return;
+    }
+
+    entry->state = NGX_HTTP_AG_ENTRY_IDLE;
+
+    if (reply && reply->type == REDIS_REPLY_INTEGER) {
+        if (reply->integer == 1) {
+            ngx_http_ag_entry_enlist(entry, NGX_HTTP_AG_ENTRY_HELD);
+        }
+
+    } else if (reply && ngx_http_ag_entry_read_found(reply, &found)) {
+        in_the_way = &found;
+
+    } else {
+        entry->state = NGX_HTTP_AG_ENTRY_DOUBTFUL;
+    }
+
+    entry->handler(entry->data, in_the_way);
+}
+
+
+bool
+ngx_http_ag_entry_claim(ngx_http_ag_entry_t       *entry,
+                        const ngx_http_ag_claim_t *claim)
+{
+    const ngx_ag_redis_call_t call = { .handler = ngx_http_ag_entry_claimed,
+                                       .confirm = claim->confirm };
+
+    entry->record.state = AG_RECORD_RUNNING;
+    entry->record.number = ngx_max(entry->ttl * 1000, NGX_HTTP_AG_RUNNING_TTL);
+
+    ag_record_write(&entry->record, entry->running);
+
+    if (!ngx_http_ag_entry_call(
+            entry, call,
+            claim->create ? ag_literal("claim") : ag_literal("look"),
+            claim->replaces ? claim->replaces : entry->running,
+            entry->record.number, ag_str(entry->running, AG_RECORD_HEAD_SIZE)))
+    {
+        return false;
+    }
+
+    entry->state = NGX_HTTP_AG_ENTRY_ASKING;
+
+    return true;
+}
+
+
+static void
+ngx_http_ag_entry_closed(void *data, const redisReply *reply)
+{
+    ngx_http_ag_entry_t *entry = data;
+
+    entry->calls--;
+
+    if (reply) {
+        ngx_http_ag_entry_strike(entry);
+    }
+
+    if (entry->handler) {
+        entry->handler(entry->data, NULL);
+
+    } else {
+        ngx_http_ag_entry_free_if_done(entry);
+    }
+}
+
+
+/* The token makes it safe to say again. */
+static bool
+ngx_http_ag_entry_deliver(ngx_http_ag_entry_t *entry)
+{
+    const ngx_ag_redis_call_t call = { .handler = ngx_http_ag_entry_closed };
+
+    return ngx_http_ag_entry_call(
+        entry, call, ag_literal("close"), entry->running,
+        entry->record.state == AG_RECORD_FREE ? NGX_HTTP_AG_FREE_TTL
+                                              : (uint64_t) entry->ttl * 1000,
+        entry->outcome);
+}
+
+
+/* A response opens only under its own key's name, and its own head. */
+static ag_str_t
+ngx_http_ag_entry_context(
+    const ngx_http_ag_entry_t *entry, const uint8_t *head,
+    u_char context[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE])
+{
+    u_char *p;
+
+    p = ngx_cpymem(context, &entry->name, sizeof(ag_table_key_t));
+    p = ngx_cpymem(p, head, AG_RECORD_HEAD_SIZE);
+
+    return ag_str(context, p - context);
+}
+
+
+bool
+ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry, ag_record_state_t state,
+                        ngx_uint_t status, ag_str_t response)
+{
+    size_t  size;
+    u_char *bytes, context[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE];
+
+    /* Only a claim that may yet arrive needs a record to stop it. */
+    bool deletes =
+        (state == AG_RECORD_FREE && entry->state == NGX_HTTP_AG_ENTRY_HELD);
+
+    entry->record.state = state;
+    entry->record.number = status;
+
+    if (!deletes) {
+        size = AG_RECORD_HEAD_SIZE
+               + (response.len ? response.len + AG_SEAL_OVERHEAD : 0);
+
+        /* With no renewal, the claim will soon read as unknown. */
+        bytes = ngx_alloc(size, ngx_cycle->log);
+        if (bytes == NULL) {
+            ngx_http_ag_entry_strike(entry);
+            return false;
+        }
+
+        ag_record_write(&entry->record, bytes);
+        entry->outcome = ag_str(bytes, size);
+
+        if (response.len) {
+            ag_secret_seal(&ngx_http_ag_fleet.record_keys[0],
+                           ngx_http_ag_entry_context(entry, bytes, context),
+                           response, bytes + AG_RECORD_HEAD_SIZE);
+        }
+    }
+
+    ngx_http_ag_entry_enlist(entry, NGX_HTTP_AG_ENTRY_CLOSING);
+
+    return ngx_http_ag_entry_deliver(entry);
+}
+
+
+bool
+ngx_http_ag_entry_open(const ngx_http_ag_entry_t *entry,
+                       const ngx_http_ag_found_t *found, ngx_pool_t *pool,
+                       ag_response_t *response)
+{
+    size_t   i;
+    u_char  *plain, bytes[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE];
+    ag_str_t context;
+
+    plain = ngx_pnalloc(pool, found->sealed.len);
+    context = ngx_http_ag_entry_context(entry, found->head, bytes);
+
+    for (i = 0; plain && i < ag_countof(ngx_http_ag_fleet.record_keys); i++) {
+        if (ag_secret_open(&ngx_http_ag_fleet.record_keys[i], context,
+                           found->sealed, plain))
+        {
+            return ag_response_read(
+                ag_str(plain, found->sealed.len - AG_SEAL_OVERHEAD), response);
+        }
+    }
+
+    return false;
+}
+
+
+static void
+ngx_http_ag_entry_give_up(ngx_http_ag_entry_t *entry)
+{
+    ngx_log_error(
+        NGX_LOG_ERR, ngx_cycle->log, 0,
+        "agent guard: cannot tell Redis the outcome of \"%*s\"; if it "
+        "has the claim, retries will get \"outcome_unknown\"",
+        ngx_http_ag_fmt(entry->key));
+
+    ngx_http_ag_entry_strike(entry);
+    ngx_http_ag_entry_free_if_done(entry);
+}
+
+
+static void
+ngx_http_ag_ledger_attend(ngx_event_t *ev)
+{
+    size_t               undelivered;
+    ngx_msec_t           age, patience;
+    ngx_queue_t         *q, *next;
+    ngx_http_ag_entry_t *entry;
+
+    const ngx_ag_redis_call_t renewal = { .background = true };
+
+    undelivered = 0;
+    patience =
+        ngx_exiting ? NGX_HTTP_AG_PARTING_TIME : NGX_HTTP_AG_DELIVERY_TIME;
+
+    for (q = ngx_queue_head(&ngx_http_ag_ledger);
+         q != ngx_queue_sentinel(&ngx_http_ag_ledger); q = next)
+    {
+        next = ngx_queue_next(q);
+        entry = ngx_queue_data(q, ngx_http_ag_entry_t, link);
+        age = ngx_current_msec - entry->since;
+
+        if (entry->state == NGX_HTTP_AG_ENTRY_HELD) {
+            if (age >= NGX_HTTP_AG_RENEW_AFTER
+                && ngx_http_ag_entry_call(entry, renewal, ag_literal("renew"),
+                                          entry->running, entry->record.number,
+                                          ag_literal("")))
+            {
+                entry->since = ngx_current_msec;
+            }
+
+        } else if (entry->calls == 0) {
+            undelivered += sizeof(ngx_http_ag_entry_t) + entry->outcome.len;
+
+            if (age > patience || undelivered > NGX_HTTP_AG_MAX_UNDELIVERED) {
+                ngx_http_ag_entry_give_up(entry);
+
+            } else {
+                (void) ngx_http_ag_entry_deliver(entry);
+            }
+        }
+    }
+
+    if (!ngx_queue_empty(&ngx_http_ag_ledger)) {
+        ngx_add_timer(ev, NGX_HTTP_AG_LEDGER_TICK);
+    }
+}
+
+
+void
+ngx_http_ag_ledger_stop(void)
+{
+    ngx_queue_t *q, *next;
+
+    for (q = ngx_queue_head(&ngx_http_ag_ledger);
+         q != ngx_queue_sentinel(&ngx_http_ag_ledger); q = next)
+    {
+        next = ngx_queue_next(q);
+        ngx_http_ag_entry_give_up(ngx_queue_data(q, ngx_http_ag_entry_t, link));
+    }
+}

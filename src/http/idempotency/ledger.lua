@@ -1,0 +1,53 @@
+-- Every change to an idempotency record; core/record.h has the format.
+--
+-- A record's first 18 bytes, its "claim", are its version, state and token.
+
+local key = KEYS[1]
+local action, claim, ttl, record = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
+
+-- "claim" writes the record unless another is in the way; "look" never writes.
+-- The record with the given claim is not in the way.  Gives 1 for written, 0
+-- for not, or the other record and, if it is running, its time to live.
+if action == 'claim' or action == 'look' then
+    local old = redis.call('GET', key)
+
+    if old then
+        local state = old:sub(2, 2)
+
+        if state == 'F' then
+            if old:sub(3, 18) == record:sub(3, 18) then
+                return 0
+            end
+
+        elseif old:sub(1, 18) ~= claim then
+            return {old, state == 'R' and redis.call('PTTL', key) or 0}
+        end
+    end
+
+    if action == 'look' then
+        return 0
+    end
+
+    redis.call('SET', key, record, 'PX', ttl)
+    return 1
+end
+
+-- The rest is for the claim's owner alone: a slow request must not touch the
+-- record of one that has come after it.
+local present = redis.call('GETRANGE', key, 0, 17)
+
+if action == 'renew' then
+    return present == claim and redis.call('PEXPIRE', key, ttl) or 0
+end
+
+-- "close" leaves the outcome, even where the claim has been lost.
+if present ~= claim and present ~= '' then
+    return 0
+end
+
+if record == '' then
+    return redis.call('DEL', key)
+end
+
+redis.call('SET', key, record, 'PX', ttl)
+return 1

@@ -1,0 +1,332 @@
+/*
+ * Which settings hold, whose key it is, and what makes two requests the same.
+ */
+
+#include "core/bucket.h"
+#include "core/fingerprint.h"
+#include "core/idempotency_key.h"
+#include "http/body.h"
+#include "http/caller.h"
+#include "http/headers.h"
+#include "http/idempotency/idempotency.h"
+#include "http/idempotency/once.h"
+#include "http/reservation/reservation.h"
+#include "http/store.h"
+
+
+/* Where callers share one space, a shorter key could be guessed. */
+#define NGX_HTTP_AG_MIN_SHARED_KEY 16
+
+
+/* A location's own word outranks an inherited one, and "off" lifts nothing. */
+static bool
+ngx_http_ag_once_outranks(const ngx_http_ag_once_conf_t *here,
+                          const ngx_http_ag_once_conf_t *earlier)
+{
+    return here->of_location && here->mode != NGX_HTTP_AG_ONCE_OFF
+           && (here->mode > earlier->mode
+               || (here->mode == earlier->mode && !earlier->of_location));
+}
+
+
+ngx_int_t
+ngx_http_ag_idempotency_collect(ngx_http_ag_request_t *rq)
+{
+    ngx_http_ag_once_t          *once = rq->once;
+    ngx_http_ag_once_loc_conf_t *lcf;
+
+    lcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_idempotency_module);
+
+    if (!rq->subject.write || lcf->settings == NULL) {
+        return NGX_OK;
+    }
+
+    if (once == NULL) {
+        once = ngx_palloc(rq->r->pool, sizeof(ngx_http_ag_once_t));
+        if (once == NULL) {
+            return NGX_ERROR;
+        }
+
+    } else if (once->entry
+               || !ngx_http_ag_once_outranks(lcf->settings, once->conf)) {
+        return NGX_OK;
+    }
+
+    *once = (ngx_http_ag_once_t){ .rq = rq, .conf = lcf->settings };
+    ngx_queue_init(&once->waiter);
+
+    rq->once = once;
+
+    return NGX_OK;
+}
+
+
+bool
+ngx_http_ag_idempotency_needs_identity(const ngx_http_ag_request_t *rq)
+{
+    const ngx_http_ag_once_conf_t *conf = rq->once ? rq->once->conf : NULL;
+
+    return conf
+           && (conf->dedupe || conf->selector.has_class
+               || conf->selector.has_name || conf->selector.terms);
+}
+
+
+static ngx_int_t
+ngx_http_ag_once_read_key(ngx_http_ag_once_t *once)
+{
+    ngx_str_t             text;
+    ngx_table_elt_t      *h;
+    ag_idempotency_key_t  key;
+    ngx_http_ag_headers_t walk;
+
+    walk = ngx_http_ag_headers(&once->rq->r->headers_in.headers);
+
+    while ((h = ngx_http_ag_headers_next(&walk))) {
+        if (!ag_str_equal(ngx_http_ag_header_name(h),
+                          ag_literal("idempotency-key"))) {
+            continue;
+        }
+
+        if (once->key.len
+            || !ag_idempotency_key_parse(ngx_http_ag_str(h->value), &key)) {
+            once->status = NGX_HTTP_AG_ONCE_INVALID;
+            return NGX_OK;
+        }
+
+        text = (ngx_str_t){ key.len, key.data };
+        once->key = ag_str(ngx_pstrdup(once->rq->r->pool, &text), key.len);
+
+        if (once->key.data == NULL) {
+            return NGX_ERROR;
+        }
+    }
+
+    return NGX_OK;
+}
+
+
+/* A person who sends the same form twice may well mean it. */
+static bool
+ngx_http_ag_once_dedupes(const ngx_http_ag_once_t *once)
+{
+    return once->conf->dedupe && (once->account.len || once->session.len)
+           && (once->rq->subject.class_id != AG_CLASS_BROWSER
+               || once->conf->selector.has_class);
+}
+
+
+ngx_int_t
+ngx_http_ag_once_prepare(ngx_http_ag_once_t *once)
+{
+    ngx_http_ag_request_t *rq = once->rq;
+
+    once->prepared = true;
+    once->decided = true;
+
+    if (once->conf->mode == NGX_HTTP_AG_ONCE_OFF
+        || !ag_selector_match(&once->conf->selector, &rq->subject))
+    {
+        return NGX_OK;
+    }
+
+    if (ngx_http_ag_once_read_key(once) != NGX_OK
+        || ngx_http_ag_caller_get(rq, NGX_HTTP_AG_ACCOUNT, &once->account)
+               != NGX_OK
+        || ngx_http_ag_caller_get(rq, NGX_HTTP_AG_SESSION, &once->session)
+               != NGX_OK)
+    {
+        return NGX_ERROR;
+    }
+
+    if (once->status != NGX_HTTP_AG_ONCE_NONE) {
+        return NGX_OK;
+    }
+
+    if (once->key.len == 0 && once->conf->mode == NGX_HTTP_AG_ONCE_REQUIRED) {
+        once->status = NGX_HTTP_AG_ONCE_MISSING;
+
+    } else if (once->key.len == 0) {
+        once->decided = !ngx_http_ag_once_dedupes(once);
+
+    } else if (once->account.len == 0
+               && once->key.len < NGX_HTTP_AG_MIN_SHARED_KEY) {
+        once->status = NGX_HTTP_AG_ONCE_TOO_SHORT;
+
+    } else {
+        once->decided = false;
+    }
+
+    return NGX_OK;
+}
+
+
+/*
+ * Who may have the response: the account, else the session, else the
+ * credentials.
+ */
+static ag_table_key_t
+ngx_http_ag_once_hash_caller(const ngx_http_ag_once_t *once)
+{
+    size_t                i;
+    ag_table_key_t        hash;
+    ngx_table_elt_t      *h;
+    ngx_http_ag_headers_t walk;
+
+    ag_str_t parts[] = { once->account.len ? ag_literal("account")
+                                           : ag_literal("session"),
+                         once->account.len ? once->account : once->session };
+
+    static const ag_str_t credentials[] = { ag_string("authorization"),
+                                            ag_string("cookie"),
+                                            ag_string("x-api-key"),
+                                            ag_string("api-key") };
+
+    hash = ngx_http_ag_fleet_hash(parts, ag_countof(parts));
+
+    if (parts[1].len) {
+        return hash;
+    }
+
+    for (i = 0; i < ag_countof(credentials); i++) {
+        walk = ngx_http_ag_headers(&once->rq->r->headers_in.headers);
+
+        while ((h = ngx_http_ag_headers_next(&walk))) {
+            if (ag_str_equal(ngx_http_ag_header_name(h), credentials[i])) {
+                parts[0] = credentials[i];
+                parts[1] = ngx_http_ag_str(h->value);
+                hash = ag_table_key_extend(hash, parts, ag_countof(parts));
+            }
+        }
+    }
+
+    return hash;
+}
+
+
+static ngx_int_t
+ngx_http_ag_once_hash_request(const ngx_http_ag_once_t *once,
+                              ag_table_key_t           *hash)
+{
+    ag_str_t            body;
+    ag_fingerprint_t    fingerprint;
+    ngx_http_request_t *r = once->rq->r;
+    ngx_table_elt_t    *type = r->headers_in.content_type;
+
+    const ag_str_t parts[] = { ag_string("request"),
+                               ngx_http_ag_str(r->headers_in.server),
+                               once->rq->subject.method,
+                               once->rq->subject.target,
+                               ag_str(&fingerprint, sizeof(fingerprint)) };
+
+    if (ngx_http_ag_body_bytes(r, &body) != NGX_OK
+        || !ag_fingerprint_body(&ngx_http_ag_fleet.body_key,
+                                type ? ngx_http_ag_str(type->value)
+                                     : ag_literal(""),
+                                body, once->conf->json, &fingerprint))
+    {
+        return NGX_ERROR;
+    }
+
+    *hash = ngx_http_ag_fleet_hash(parts, ag_countof(parts));
+
+    return NGX_OK;
+}
+
+
+static ag_str_t
+ngx_http_ag_once_server(const ngx_http_ag_once_t *once)
+{
+    ngx_http_core_srv_conf_t *cscf;
+
+    cscf = ngx_http_get_module_srv_conf(once->rq->r, ngx_http_core_module);
+
+    return ngx_http_ag_str(cscf->server_name);
+}
+
+
+ngx_int_t
+ngx_http_ag_once_name(ngx_http_ag_once_t *once)
+{
+    bool                       keyed = (once->key.len != 0);
+    ag_record_t                record;
+    const ngx_http_ag_token_t *token;
+
+    const ag_str_t parts[] = {
+        ngx_http_ag_once_is_dry(once) ? ag_literal("dry run")
+                                      : ag_literal("live"),
+        ngx_http_ag_once_server(once),
+        keyed ? once->account : ag_str(&record.caller, sizeof(record.caller)),
+        keyed ? once->key : ag_str(&record.request, sizeof(record.request)),
+    };
+
+    token = ngx_http_ag_reservation_token(once->rq);
+
+    if (!token
+        || ngx_http_ag_once_hash_request(once, &record.request) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    record.caller = ngx_http_ag_once_hash_caller(once);
+
+    once->entry = ngx_http_ag_entry_create(
+        keyed ? "i1:" : "d1:", ngx_http_ag_fleet_hash(parts, ag_countof(parts)),
+        keyed ? once->conf->ttl : once->conf->dedupe);
+    if (once->entry == NULL) {
+        return NGX_ERROR;
+    }
+
+    once->entry->record.request = record.request;
+    once->entry->record.caller = record.caller;
+    ngx_memcpy(once->entry->record.token, token, sizeof(record.token));
+
+    return NGX_OK;
+}
+
+
+/*
+ * A bucket of bytes that refills as the records expire.  A session is the
+ * client's to invent, so without an account it is the address that counts.
+ */
+bool
+ngx_http_ag_once_charge(ngx_http_ag_once_t *once, ngx_http_ag_quota_t quota,
+                        int64_t bytes)
+{
+    bool           taken = true;
+    int64_t        debt;
+    uint64_t       network = 0;
+    ag_rate_t      rate;
+    ag_address_t   address;
+    ag_table_key_t key;
+
+    const int64_t  terms[] = { quota, once->entry->ttl,
+                               (int64_t) once->conf->max_stored };
+    const ag_str_t parts[] = {
+        ag_str(terms, sizeof(terms)), ngx_http_ag_once_server(once),
+        once->account.len ? once->account : ag_str(&network, sizeof(network))
+    };
+
+    if (ag_address_from_sockaddr(once->rq->r->connection->sockaddr, &address)) {
+        network = ag_address_network(address);
+    }
+
+    key = ngx_http_ag_store_key(parts, ag_countof(parts));
+
+    rate.burst = (int64_t) once->conf->max_stored;
+    rate.interval = once->entry->ttl * AG_SECOND / rate.burst + 1;
+    rate.capacity = rate.burst * rate.interval;
+
+    ngx_http_ag_store_lock();
+
+    if (bytes > 0) {
+        taken = ag_bucket_take(&ngx_http_ag_store->table, key, &rate, bytes,
+                               ngx_http_ag_now(), &debt);
+    } else {
+        ag_bucket_give_back(&ngx_http_ag_store->table, key, &rate, -bytes,
+                            ngx_http_ag_now());
+    }
+
+    ngx_http_ag_store_unlock();
+
+    return taken;
+}
