@@ -1,24 +1,19 @@
 /* agent-guard secret */
 
 #include "cli/command.h"
+#include "core/secret.h"
 
-#include <sodium.h>
 #include <stdio.h>
-
-
-#define AG_SECRET_BYTES 32
 
 
 static ag_exit_t
 ag_secret_run(const ag_call_t *call)
 {
-    char        text[2 * AG_SECRET_BYTES + 1];
-    uint8_t     bytes[AG_SECRET_BYTES];
+    char        text[AG_SECRET_TEXT_SIZE];
     ag_exit_t   status;
     const char *path;
 
-    randombytes_buf(bytes, sizeof(bytes));
-    sodium_bin2hex(text, sizeof(text), bytes, sizeof(bytes));
+    ag_secret_generate(text);
 
     if (call->operands.count == 0) {
         if (call->json) {

@@ -163,6 +163,18 @@ ag_address_parse(ag_str_t text, ag_address_t *address)
 }
 
 
+ag_str_t
+ag_address_format(ag_address_t address, char text[INET6_ADDRSTRLEN])
+{
+    const uint64_t words[] = { htobe64(address.high), htobe64(address.low) };
+
+    return ag_cstr(ag_address_is_ipv4(address)
+                       ? inet_ntop(AF_INET, (const uint8_t *) words + 12, text,
+                                   INET6_ADDRSTRLEN)
+                       : inet_ntop(AF_INET6, words, text, INET6_ADDRSTRLEN));
+}
+
+
 bool
 ag_address_is_loopback(ag_address_t address)
 {

@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/str.h"
 
-#include <sys/socket.h>
+#include <netinet/in.h>
 
 
 /* 128 bits in host order.  IPv4 is kept mapped, so both forms are equal. */
@@ -67,6 +67,8 @@ bool ag_address_is_public(ag_address_t address);
 
 /* Dotted decimal with no leading zeros, or IPv6 with no brackets or zone. */
 bool ag_address_parse(ag_str_t text, ag_address_t *address);
+
+ag_str_t ag_address_format(ag_address_t address, char text[INET6_ADDRSTRLEN]);
 
 bool ag_address_is_loopback(ag_address_t address);
 

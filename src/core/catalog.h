@@ -31,9 +31,10 @@ typedef struct ag_bot_s       ag_bot_t;
 typedef struct ag_bot_proof_s ag_bot_proof_t; /* the caller's to define */
 
 struct ag_bot_s {
-    ag_str_t     name;
-    ag_str_t     operator_name;
-    ag_str_t     contact;
+    ag_str_t name;
+    ag_str_t operator_name;
+    ag_str_t contact;
+    ag_str_t domain; /* of the operator, where its addresses' proof shows one */
     ag_purpose_t purpose;
 
     const ag_str_t     *tokens;

@@ -93,6 +93,16 @@ ag_secret_read(const char *path, ag_secret_t *secret, ag_error_t *error)
 }
 
 
+void
+ag_secret_generate(char text[AG_SECRET_TEXT_SIZE])
+{
+    uint8_t bytes[AG_SECRET_SIZE];
+
+    randombytes_buf(bytes, sizeof(bytes));
+    sodium_bin2hex(text, AG_SECRET_TEXT_SIZE, bytes, sizeof(bytes));
+}
+
+
 ag_secret_t
 ag_secret_derive(const ag_secret_t *secret, ag_str_t use)
 {

@@ -7,7 +7,8 @@
 #include "core/str.h"
 
 
-#define AG_SECRET_SIZE 32
+#define AG_SECRET_SIZE      32
+#define AG_SECRET_TEXT_SIZE (2 * AG_SECRET_SIZE + 1)
 
 /* What sealing adds: a nonce and a tag. */
 #define AG_SEAL_OVERHEAD (24 + 16)
@@ -24,6 +25,9 @@ ag_str_t ag_secret_trim(ag_str_t content);
 
 /* Reads a file of 32 bytes or more. */
 bool ag_secret_read(const char *path, ag_secret_t *secret, ag_error_t *error);
+
+/* 32 random bytes in hexadecimal, and a NUL. */
+void ag_secret_generate(char text[AG_SECRET_TEXT_SIZE]);
 
 /* A key for one use, from which nothing can be learnt of the others. */
 ag_secret_t ag_secret_derive(const ag_secret_t *secret, ag_str_t use);

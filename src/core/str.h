@@ -60,6 +60,14 @@ ag_str_equal(ag_str_t a, ag_str_t b)
 }
 
 
+static inline bool
+ag_str_contains(ag_str_t s, ag_str_t part)
+{
+    return part.len == 0
+           || (s.len >= part.len && memmem(s.data, s.len, part.data, part.len));
+}
+
+
 /* Equal but for the case of ASCII letters. */
 static inline bool
 ag_str_case_equal(ag_str_t a, ag_str_t b)

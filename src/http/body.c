@@ -9,47 +9,6 @@ ngx_http_ag_body_arrived(ngx_http_request_t *r)
 }
 
 
-ngx_int_t
-ngx_http_ag_body_read(ngx_http_ag_request_t *rq)
-{
-    ngx_int_t           rc;
-    ngx_http_request_t *r = rq->r;
-
-    /*
-     * With some of it missing, reading has failed and this is the error page.
-     */
-    if (r->request_body) {
-        return r->request_body->rest > 0 ? NGX_HTTP_BAD_REQUEST : NGX_OK;
-    }
-
-    /* On HTTP/2 even a body of length 0 has an end to wait for. */
-    if (r->discard_body
-        || (r->headers_in.content_length_n < 0 && !r->headers_in.chunked))
-    {
-        return NGX_OK;
-    }
-
-    /* With no upstream a PUT is for the DAV module, which renames a file. */
-    if (r->method == NGX_HTTP_PUT && r->content_handler == NULL) {
-        r->request_body_in_file_only = 1;
-        r->request_body_in_persistent_file = 1;
-        r->request_body_in_clean_file = 1;
-        r->request_body_file_group_access = 1;
-        r->request_body_file_log_level = 0;
-    }
-
-    rc = ngx_http_read_client_request_body(r, ngx_http_ag_body_arrived);
-    if (rc >= NGX_HTTP_SPECIAL_RESPONSE) {
-        return rc;
-    }
-
-    /* Gives back the reference that reading took. */
-    ngx_http_finalize_request(r, NGX_DONE);
-
-    return NGX_AGAIN;
-}
-
-
 static void
 ngx_http_ag_body_unmap(void *data)
 {
@@ -73,7 +32,7 @@ ngx_http_ag_body_map(ngx_http_request_t *r, const ngx_buf_t *b, ag_str_t *bytes)
     p = mmap(NULL, b->file_last, PROT_READ, MAP_SHARED | MAP_POPULATE,
              b->file->fd, 0);
     if (p == MAP_FAILED) {
-        ngx_log_error(NGX_LOG_CRIT, r->connection->log, ngx_errno,
+        ngx_log_error(NGX_LOG_CRIT, ngx_http_ag_error_log(r), ngx_errno,
                       "mmap() \"%V\" failed", &b->file->name);
         return NGX_ERROR;
     }
@@ -86,8 +45,8 @@ ngx_http_ag_body_map(ngx_http_request_t *r, const ngx_buf_t *b, ag_str_t *bytes)
 }
 
 
-ngx_int_t
-ngx_http_ag_body_bytes(ngx_http_request_t *r, ag_str_t *bytes)
+static ngx_int_t
+ngx_http_ag_body_gather(ngx_http_request_t *r, ag_str_t *bytes)
 {
     u_char      *p;
     size_t       len;
@@ -128,6 +87,49 @@ ngx_http_ag_body_bytes(ngx_http_request_t *r, ag_str_t *bytes)
     }
 
     return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_ag_body_read(ngx_http_ag_request_t *rq)
+{
+    ngx_int_t           rc;
+    ngx_http_request_t *r = rq->r;
+
+    if (rq->body.data) {
+        return NGX_OK;
+    }
+
+    /* Reading has failed, and this is the error page. */
+    if (r->request_body && r->request_body->rest > 0) {
+        return NGX_HTTP_BAD_REQUEST;
+    }
+
+    /* On HTTP/2 even a body of length 0 has an end to wait for. */
+    if (r->request_body || r->discard_body
+        || (r->headers_in.content_length_n < 0 && !r->headers_in.chunked))
+    {
+        return ngx_http_ag_body_gather(r, &rq->body);
+    }
+
+    /* With no upstream a PUT is for the DAV module, which renames a file. */
+    if (r->method == NGX_HTTP_PUT && r->content_handler == NULL) {
+        r->request_body_in_file_only = 1;
+        r->request_body_in_persistent_file = 1;
+        r->request_body_in_clean_file = 1;
+        r->request_body_file_group_access = 1;
+        r->request_body_file_log_level = 0;
+    }
+
+    rc = ngx_http_read_client_request_body(r, ngx_http_ag_body_arrived);
+    if (rc >= NGX_HTTP_SPECIAL_RESPONSE) {
+        return rc;
+    }
+
+    /* Gives back the reference that reading took. */
+    ngx_http_finalize_request(r, NGX_DONE);
+
+    return NGX_AGAIN;
 }
 
 

@@ -8,12 +8,10 @@
 
 /*
  * For a step of the precontent phase, whose answer this gives: NGX_OK once
- * the body is at hand.  Reading ends streaming, so call it only when needed.
+ * rq->body has it, in memory or mapped from nginx's file.  Reading ends
+ * streaming, so call it only when needed.
  */
 ngx_int_t ngx_http_ag_body_read(ngx_http_ag_request_t *rq);
-
-/* A body that has been read, in one piece.  A temporary file is mapped. */
-ngx_int_t ngx_http_ag_body_bytes(ngx_http_request_t *r, ag_str_t *bytes);
 
 /* From here on the request has no body, whether or not it has been read. */
 ngx_int_t ngx_http_ag_body_drop(ngx_http_request_t *r);

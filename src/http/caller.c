@@ -52,11 +52,22 @@ ngx_http_ag_caller_collect(ngx_http_ag_request_t *rq)
 
 
 ngx_int_t
+ngx_http_ag_caller_admit(ngx_http_ag_request_t *rq)
+{
+    /* Not the error page of one that authentication has rejected. */
+    rq->authenticated |= (rq->r->err_status == 0 && !rq->r->error_page);
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
 ngx_http_ag_caller_get(ngx_http_ag_request_t    *rq,
                        ngx_http_ag_caller_part_t part, ag_str_t *value)
 {
     ngx_str_t                 text = ngx_string("");
-    ngx_http_complex_value_t *source = rq->caller->parts[part].value;
+    ngx_http_complex_value_t *source =
+        rq->caller ? rq->caller->parts[part].value : NULL;
 
     if (source && ngx_http_complex_value(rq->r, source, &text) != NGX_OK) {
         return NGX_ERROR;

@@ -18,6 +18,9 @@ typedef enum {
 /* The step that notes a location's settings, which outlast a redirect. */
 ngx_int_t ngx_http_ag_caller_collect(ngx_http_ag_request_t *rq);
 
+/* The step that notes that nginx's authentication has let it pass. */
+ngx_int_t ngx_http_ag_caller_admit(ngx_http_ag_request_t *rq);
+
 /* For use after nginx's authentication.  The value is empty without one. */
 ngx_int_t ngx_http_ag_caller_get(ngx_http_ag_request_t    *rq,
                                  ngx_http_ag_caller_part_t part,

@@ -17,6 +17,37 @@ ngx_http_ag_is_tls(const ngx_connection_t *c)
 }
 
 
+/* Such as "1.3"; empty without TLS. */
+static ngx_inline ag_str_t
+ngx_http_ag_tls_version(const ngx_connection_t *c)
+{
+#if (NGX_SSL)
+    if (c->ssl) {
+        ag_str_t version = ag_cstr(SSL_get_version(c->ssl->connection));
+
+        (void) ag_str_cut(&version, 'v');
+
+        return version;
+    }
+#endif
+
+    return ag_literal("");
+}
+
+
+static ngx_inline ag_str_t
+ngx_http_ag_tls_cipher(const ngx_connection_t *c)
+{
+#if (NGX_SSL)
+    if (c->ssl) {
+        return ag_cstr(SSL_get_cipher_name(c->ssl->connection));
+    }
+#endif
+
+    return ag_literal("");
+}
+
+
 /* False under "resolver ... ipv4=off" or "ipv6=off". */
 static ngx_inline bool
 ngx_http_ag_resolver_asks_for(const ngx_resolver_t *resolver, bool ipv4)

@@ -45,6 +45,17 @@ ngx_http_ag_header_name(const ngx_table_elt_t *h)
 }
 
 
+/* Of a lower-case name. */
+static ngx_inline bool
+ngx_http_ag_header_is_credential(ag_str_t name)
+{
+    return ag_str_equal(name, ag_literal("authorization"))
+           || ag_str_equal(name, ag_literal("cookie"))
+           || ag_str_equal(name, ag_literal("x-api-key"))
+           || ag_str_equal(name, ag_literal("api-key"));
+}
+
+
 /* The first request header with the lower-case name, or NULL. */
 ngx_table_elt_t *ngx_http_ag_header_find(ngx_http_request_t *r, ag_str_t name);
 

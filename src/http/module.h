@@ -15,6 +15,7 @@ typedef enum {
 
 typedef struct {
     ag_catalog_t catalog;
+    ngx_array_t  rules;       /* of ag_rule_t *: those of every block */
     ag_str_t     switched_on; /* file:line of the first switch; may be empty */
     bool         in_use;
     bool         identifies; /* so lists and keys are needed */

@@ -106,3 +106,34 @@ ngx_http_ag_request_lost_method(const ngx_http_ag_request_t *rq)
 {
     return rq->subject.write && rq->r->method == NGX_HTTP_GET;
 }
+
+
+static u_char *
+ngx_http_ag_error_context(ngx_log_t *log, u_char *buf, size_t len)
+{
+    ngx_http_request_t        *r = log->data;
+    ngx_http_ag_main_conf_t   *mcf;
+    ngx_http_core_srv_conf_t  *cscf;
+    ngx_http_variable_value_t *id;
+
+    mcf = ngx_http_get_module_main_conf(r, ngx_http_agent_guard_module);
+    cscf = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
+    id = ngx_http_get_indexed_variable(r, mcf->request_id);
+
+    return ngx_snprintf(buf, len, ", client: %V, server: %V, request_id: %v",
+                        &r->connection->addr_text, &cscf->server_name,
+                        id ? id : &ngx_http_variable_null_value);
+}
+
+
+ngx_log_t *
+ngx_http_ag_error_log(ngx_http_request_t *r)
+{
+    static ngx_log_t log;
+
+    log = *r->connection->log;
+    log.handler = ngx_http_ag_error_context;
+    log.data = r;
+
+    return &log;
+}

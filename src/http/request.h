@@ -11,6 +11,7 @@
 typedef struct ngx_http_ag_bill_s        ngx_http_ag_bill_t;
 typedef struct ngx_http_ag_caller_s      ngx_http_ag_caller_t;
 typedef struct ngx_http_ag_identity_s    ngx_http_ag_identity_t;
+typedef struct ngx_http_ag_journal_s     ngx_http_ag_journal_t;
 typedef struct ngx_http_ag_judgement_s   ngx_http_ag_judgement_t;
 typedef struct ngx_http_ag_once_s        ngx_http_ag_once_t;
 typedef struct ngx_http_ag_parking_s     ngx_http_ag_parking_t;
@@ -27,10 +28,15 @@ typedef struct {
     /* The refusal is the answer; what follows is only its error page. */
     bool refused;
 
-    bool answered;   /* in the application's place, by a refusal or not */
-    bool identified; /* under "agent_guard", so the variables may say */
+    bool answered;      /* in the application's place, by a refusal or not */
+    bool identified;    /* under "agent_guard", so the variables may say */
+    bool authenticated; /* nginx's own checks have let it pass */
     bool exempt;
     bool settled;
+
+    /* Where the module has had them whole; otherwise NULL. */
+    ag_str_t body;
+    ag_str_t response_body;
 
     ngx_msec_t redis_waited;
 
@@ -39,6 +45,7 @@ typedef struct {
 
     ngx_http_ag_bill_t        *bill;
     ngx_http_ag_identity_t    *identity;
+    ngx_http_ag_journal_t     *journal;
     ngx_http_ag_judgement_t   *judgement;
     ngx_http_ag_once_t        *once;
     ngx_http_ag_parking_t     *parking;
@@ -67,6 +74,12 @@ ngx_http_ag_request_find_own(ngx_http_request_t *r)
 
 /* Finds or makes it, for a main request.  NULL when there is no memory. */
 ngx_http_ag_request_t *ngx_http_ag_request_get(ngx_http_request_t *r);
+
+/*
+ * nginx's own would quote the request line and the Referer, secrets and all.
+ * Good until the next call.
+ */
+ngx_log_t *ngx_http_ag_error_log(ngx_http_request_t *r);
 
 /* Whether "error_page" has turned the client's write into a GET. */
 bool ngx_http_ag_request_lost_method(const ngx_http_ag_request_t *rq);

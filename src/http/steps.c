@@ -4,6 +4,7 @@
 #include "http/idempotency/idempotency.h"
 #include "http/identity/identity.h"
 #include "http/limit/limit.h"
+#include "http/log/log.h"
 #include "http/policy/policy.h"
 #include "http/refusal.h"
 #include "http/reservation/reservation.h"
@@ -38,11 +39,12 @@ static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
  * Not in the access phase, whose refusals "satisfy any" overrides.
  */
 static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
+    { ngx_http_ag_log_collect, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_caller_collect, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_collect, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify_for_idempotency, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_judge, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_caller_collect, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_limit_collect, NGX_HTTP_AG_GUARDED },
     { NULL },
 };
@@ -58,13 +60,16 @@ static const ngx_http_ag_step_t ngx_http_ag_preaccess_steps[] = {
  * before the nonces, for a retry under its own key is no replay.
  */
 static const ngx_http_ag_step_t ngx_http_ag_forward_steps[] = {
+    { ngx_http_ag_caller_admit, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_judge_conditions, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_limit_charge, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_log_read_body, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_check_digests, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_claim, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_gather_nonces, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_reserve, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_forward, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_log_intent, NGX_HTTP_AG_ALWAYS },
     { NULL },
 };
 
@@ -109,7 +114,7 @@ ngx_http_ag_step_take(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
         return rc;
     }
 
-    ngx_log_error(NGX_LOG_INFO, rq->r->connection->log, 0,
+    ngx_log_error(NGX_LOG_INFO, ngx_http_ag_error_log(rq->r), 0,
                   "agent guard: %s with \"%s\"",
                   dry ? "would have refused" : "refused", rq->refusal->code);
 
@@ -155,17 +160,25 @@ ngx_http_ag_steps_run(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
 }
 
 
-/* The steps that go by the present block's own switch. */
-static ngx_int_t
-ngx_http_ag_steps_enter(ngx_http_request_t *r, const ngx_http_ag_step_t *steps)
+static bool
+ngx_http_ag_steps_apply(ngx_http_request_t *r)
 {
-    ngx_http_ag_mode_t      mode;
-    ngx_http_ag_request_t  *rq;
     ngx_http_ag_srv_conf_t *scf;
 
     scf = ngx_http_get_module_srv_conf(r, ngx_http_agent_guard_module);
 
-    if (!scf->watched || r != r->main) {
+    return scf->watched && r == r->main;
+}
+
+
+/* The steps that go by the present block's own switch. */
+static ngx_int_t
+ngx_http_ag_steps_enter(ngx_http_request_t *r, const ngx_http_ag_step_t *steps)
+{
+    ngx_http_ag_mode_t     mode;
+    ngx_http_ag_request_t *rq;
+
+    if (!ngx_http_ag_steps_apply(r)) {
         return NGX_DECLINED;
     }
 
@@ -239,11 +252,9 @@ ngx_http_ag_steps_finish(ngx_http_ag_request_t     *rq,
 
 
 static ngx_int_t
-ngx_http_ag_settle_handler(ngx_http_request_t *r)
+ngx_http_ag_steps_settle(ngx_http_ag_request_t *rq)
 {
-    ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
-
-    if (rq == NULL || rq->settled) {
+    if (rq->settled) {
         return NGX_OK;
     }
 
@@ -259,7 +270,7 @@ ngx_http_ag_header_filter(ngx_http_request_t *r)
     ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
 
     if (rq
-        && (ngx_http_ag_settle_handler(r) != NGX_OK
+        && (ngx_http_ag_steps_settle(rq) != NGX_OK
             || ngx_http_ag_steps_finish(rq, ngx_http_ag_header_steps)
                    != NGX_OK))
     {
@@ -267,6 +278,27 @@ ngx_http_ag_header_filter(ngx_http_request_t *r)
     }
 
     return ngx_http_next_header_filter(r);
+}
+
+
+/* A request that nginx could not even parse comes here too. */
+static ngx_int_t
+ngx_http_ag_log_handler(ngx_http_request_t *r)
+{
+    ngx_http_ag_request_t *rq;
+
+    if (!ngx_http_ag_steps_apply(r)) {
+        return NGX_OK;
+    }
+
+    rq = ngx_http_ag_request_get(r);
+    if (rq == NULL) {
+        return NGX_ERROR;
+    }
+
+    (void) ngx_http_ag_steps_settle(rq);
+
+    return ngx_http_ag_log_outcome(rq);
 }
 
 
@@ -323,7 +355,7 @@ ngx_http_ag_steps_init(ngx_conf_t *cf)
           NGX_MAX_UINT32_VALUE },
         { NGX_HTTP_PREACCESS_PHASE, ngx_http_ag_preaccess_handler, 0 },
         { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_forward_handler, mirror },
-        { NGX_HTTP_LOG_PHASE, ngx_http_ag_settle_handler, 0 },
+        { NGX_HTTP_LOG_PHASE, ngx_http_ag_log_handler, 0 },
     };
 
     for (i = 0; i < ag_countof(hooks); i++) {

@@ -73,6 +73,30 @@ ngx_http_ag_store_directory(ngx_conf_t *cf, bool writes)
 }
 
 
+const char *
+ngx_http_ag_store_make_directory(ngx_conf_t *cf, ag_error_t *error)
+{
+    const char *directory = ngx_http_ag_store_directory(cf, true);
+
+    if (directory == NULL) {
+        ag_error_set(error, "cannot use the state directory");
+        return NULL;
+    }
+
+    if (ngx_create_dir(directory, S_IRWXU) == NGX_FILE_ERROR
+        && ngx_errno != NGX_EEXIST)
+    {
+        ag_error_set(error,
+                     "cannot make the state directory \"%s\" (%s); make it, or "
+                     "set \"agent_state_path\"",
+                     directory, strerror(ngx_errno));
+        return NULL;
+    }
+
+    return directory;
+}
+
+
 /* The store of the configuration that a reload replaces, or NULL. */
 static ngx_http_ag_store_t *
 ngx_http_ag_store_previous(const ngx_shm_zone_t *zone)

@@ -3,6 +3,7 @@
 #ifndef NGX_HTTP_AG_STORE_H
 #define NGX_HTTP_AG_STORE_H
 
+#include "core/error.h"
 #include "core/table.h"
 #include "http/bridge.h"
 
@@ -68,5 +69,8 @@ void *ngx_http_ag_store_root(ngx_http_ag_root_t root, size_t size);
  * nginx makes it and gives it to the workers' user.  NULL on failure.
  */
 const char *ngx_http_ag_store_directory(ngx_conf_t *cf, bool writes);
+
+/* The same, made now, for what must be put there while nginx loads. */
+const char *ngx_http_ag_store_make_directory(ngx_conf_t *cf, ag_error_t *error);
 
 #endif /* NGX_HTTP_AG_STORE_H */

@@ -107,19 +107,30 @@ ngx_http_ag_fleet_hash(const ag_str_t *parts, size_t count)
 
 
 ag_str_t
+ngx_http_ag_fleet_plain_key(u_char      buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
+                            const char *kind, ag_str_t name)
+{
+    u_char  *p;
+    ag_str_t prefix = ngx_http_ag_fleet_conf->prefix;
+
+    p = ngx_cpymem(buffer, prefix.data, prefix.len);
+    p = ngx_cpymem(p, kind, ngx_strlen(kind));
+    p = ngx_cpymem(p, name.data, name.len);
+
+    return ag_str(buffer, p - buffer);
+}
+
+
+ag_str_t
 ngx_http_ag_fleet_key(u_char      buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
                       const char *kind, ag_table_key_t hash)
 {
-    u_char   *p;
-    ag_str_t  prefix = ngx_http_ag_fleet_conf->prefix;
-    ngx_str_t text, bytes = { sizeof(hash), (u_char *) &hash };
-
-    p = ngx_cpymem(buffer, prefix.data, prefix.len);
-    text.data = ngx_cpymem(p, kind, ngx_strlen(kind));
+    u_char    name[ngx_base64_encoded_length(sizeof(hash))];
+    ngx_str_t text = { 0, name }, bytes = { sizeof(hash), (u_char *) &hash };
 
     ngx_encode_base64url(&text, &bytes);
 
-    return ag_str(buffer, text.data + text.len - buffer);
+    return ngx_http_ag_fleet_plain_key(buffer, kind, ngx_http_ag_str(text));
 }
 
 
@@ -238,7 +249,7 @@ static void
 ngx_http_ag_fleet_check(void)
 {
     u_char      boxes[2][NGX_HTTP_AG_NAMES_BOX_SIZE];
-    u_char      name[NGX_HTTP_AG_FLEET_KEY_SIZE], *last;
+    u_char      name[NGX_HTTP_AG_FLEET_KEY_SIZE];
     u_char      ttl[NGX_TIME_T_LEN];
     time_t      lifetime;
     ag_secret_t id, old_id;
@@ -246,14 +257,11 @@ ngx_http_ag_fleet_check(void)
     lifetime =
         ngx_max(ngx_http_ag_fleet_conf->longest_record, NGX_HTTP_AG_NAMES_TTL);
 
-    last = ngx_sprintf(name, "%*ssecret1",
-                       ngx_http_ag_fmt(ngx_http_ag_fleet_conf->prefix));
-
     id = ngx_http_ag_fleet_derive(0, ag_literal("id"));
     old_id = ngx_http_ag_fleet_derive(1, ag_literal("id"));
 
     const ag_str_t words[] = {
-        ag_str(name, last - name),
+        ngx_http_ag_fleet_plain_key(name, "", ag_literal("secret1")),
         ag_str(id.bytes, NGX_HTTP_AG_SECRET_ID_SIZE),
         ngx_http_ag_fleet_seal_names(0, boxes[0]),
         ag_str(old_id.bytes, NGX_HTTP_AG_SECRET_ID_SIZE),

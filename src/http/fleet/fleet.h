@@ -75,8 +75,18 @@ ag_table_key_t ngx_http_ag_fleet_hash(const ag_str_t *parts, size_t count);
 ag_str_t ngx_http_ag_fleet_key(u_char      buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
                                const char *kind, ag_table_key_t hash);
 
+/* The same with a name that is no secret, of up to 22 bytes. */
+ag_str_t ngx_http_ag_fleet_plain_key(u_char buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
+                                     const char *kind, ag_str_t name);
+
 /* Whether the keys of one script must lie in one slot. */
 bool ngx_http_ag_fleet_is_cluster(void);
+
+/*
+ * At load time: that of "agent_secret", else one that is kept in the directory.
+ */
+bool ngx_http_ag_fleet_secret(ngx_conf_t *cf, const char *directory,
+                              ag_secret_t *secret, ag_error_t *error);
 
 /* At load time: records will be kept in Redis, for up to this long. */
 void ngx_http_ag_fleet_keep_records(ngx_conf_t *cf, time_t ttl);

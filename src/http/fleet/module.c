@@ -1,4 +1,5 @@
 #include "http/fleet/module.h"
+#include "core/file.h"
 #include "http/conf.h"
 #include "http/store.h"
 
@@ -29,8 +30,41 @@ ngx_http_ag_fleet_keep_records(ngx_conf_t *cf, time_t ttl)
 }
 
 
+bool
+ngx_http_ag_fleet_secret(ngx_conf_t *cf, const char *directory,
+                         ag_secret_t *secret, ag_error_t *error)
+{
+    char                      path[NGX_MAX_PATH], text[AG_SECRET_TEXT_SIZE];
+    ag_error_t                cause;
+    ngx_http_ag_fleet_conf_t *conf;
+
+    const ag_str_t line[] = { ag_str(text, sizeof(text) - 1), ag_string("\n") };
+
+    conf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_fleet_module);
+
+    if (conf->nsecrets) {
+        *secret = conf->secrets[0];
+        return true;
+    }
+
+    (void) snprintf(path, sizeof(path), "%s/secret", directory);
+    ag_secret_generate(text);
+
+    if ((access(path, F_OK) == 0
+         || ag_file_write(path, line, ag_countof(line), false, &cause)
+         || errno == EEXIST)
+        && ag_secret_read(path, secret, &cause))
+    {
+        return true;
+    }
+
+    return ag_error_set(error, "cannot use the secret \"%s\": %s", path,
+                        cause.text);
+}
+
+
 static char *
-ngx_http_ag_fleet_secret(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
+ngx_http_ag_fleet_read_secrets(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
 {
     ngx_http_ag_fleet_conf_t *conf = data;
 
@@ -123,7 +157,7 @@ static ngx_command_t ngx_http_ag_fleet_commands[] = {
       ngx_http_ag_fleet_redis, NGX_HTTP_MAIN_CONF_OFFSET, 0, NULL },
 
     { ngx_string("agent_secret"), NGX_HTTP_MAIN_CONF | NGX_CONF_TAKE12,
-      ngx_http_ag_fleet_secret, NGX_HTTP_MAIN_CONF_OFFSET, 0, NULL },
+      ngx_http_ag_fleet_read_secrets, NGX_HTTP_MAIN_CONF_OFFSET, 0, NULL },
 
     ngx_null_command
 };

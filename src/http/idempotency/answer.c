@@ -270,6 +270,8 @@ ngx_http_ag_once_answer(ngx_http_ag_once_t *once)
     }
 
     rq->answered = true;
+    rq->response_body = once->response.body;
+
     ngx_http_finalize_request(rq->r, ngx_http_ag_replay(once));
 
     return NGX_AGAIN;

@@ -96,6 +96,7 @@ ngx_http_ag_capture_store(ngx_http_ag_once_t *once)
 
     ngx_http_ag_capture_fields(capture, &once->rq->r->headers_out.trailers);
     response = ag_response_finish(&capture->writer);
+    once->rq->response_body = ag_response_body(&capture->writer);
 
     if (response.len
         && ngx_http_ag_once_charge(once, NGX_HTTP_AG_QUOTA_RESPONSES,
@@ -107,7 +108,7 @@ ngx_http_ag_capture_store(ngx_http_ag_once_t *once)
 
     if (ngx_http_ag_warning_due(&warned)) {
         ngx_log_error(
-            NGX_LOG_ERR, once->rq->r->connection->log, 0,
+            NGX_LOG_ERR, ngx_http_ag_error_log(once->rq->r), 0,
             "agent guard: this caller's responses are no longer stored; "
             "if it is an honest one, raise max_stored=");
     }

@@ -36,7 +36,7 @@ ngx_http_ag_once_close(ngx_http_ag_once_t *once, ag_record_state_t state,
     }
 
     if (state == AG_RECORD_UNKNOWN && !ngx_http_ag_once_is_dry(once)) {
-        ngx_log_error(NGX_LOG_ERR, once->rq->r->connection->log, 0,
+        ngx_log_error(NGX_LOG_ERR, ngx_http_ag_error_log(once->rq->r), 0,
                       "agent guard: no whole answer came, so the outcome of "
                       "\"%*s\" is unknown",
                       ngx_http_ag_fmt(once->entry->key));
@@ -112,7 +112,7 @@ ngx_http_ag_once_read_found(ngx_http_ag_once_t        *once,
     }
 
     ngx_log_error(
-        NGX_LOG_ERR, once->rq->r->connection->log, 0,
+        NGX_LOG_ERR, ngx_http_ag_error_log(once->rq->r), 0,
         "agent guard: cannot decrypt \"%*s\"; if the secret has changed, "
         "give \"agent_secret\" both the new file and the old",
         ngx_http_ag_fmt(once->entry->key));

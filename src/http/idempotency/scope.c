@@ -5,7 +5,6 @@
 #include "core/bucket.h"
 #include "core/fingerprint.h"
 #include "core/idempotency_key.h"
-#include "http/body.h"
 #include "http/caller.h"
 #include "http/headers.h"
 #include "http/idempotency/idempotency.h"
@@ -208,7 +207,6 @@ static ngx_int_t
 ngx_http_ag_once_hash_request(const ngx_http_ag_once_t *once,
                               ag_table_key_t           *hash)
 {
-    ag_str_t            body;
     ag_fingerprint_t    fingerprint;
     ngx_http_request_t *r = once->rq->r;
     ngx_table_elt_t    *type = r->headers_in.content_type;
@@ -219,11 +217,10 @@ ngx_http_ag_once_hash_request(const ngx_http_ag_once_t *once,
                                once->rq->subject.target,
                                ag_str(&fingerprint, sizeof(fingerprint)) };
 
-    if (ngx_http_ag_body_bytes(r, &body) != NGX_OK
-        || !ag_fingerprint_body(&ngx_http_ag_fleet.body_key,
-                                type ? ngx_http_ag_str(type->value)
-                                     : ag_literal(""),
-                                body, once->conf->json, &fingerprint))
+    if (!ag_fingerprint_body(&ngx_http_ag_fleet.body_key,
+                             type ? ngx_http_ag_str(type->value)
+                                  : ag_literal(""),
+                             once->rq->body, once->conf->json, &fingerprint))
     {
         return NGX_ERROR;
     }

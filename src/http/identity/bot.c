@@ -225,6 +225,28 @@ ngx_http_ag_bot_add_signers(ngx_conf_t *cf, ngx_http_ag_bot_entry_t *entry)
 }
 
 
+/* The domain whose list, or else whose DNS, vouches for the bot's addresses. */
+static ag_str_t
+ngx_http_ag_bot_domain(const ag_bot_proof_t *proof)
+{
+    ag_str_t               url;
+    ngx_http_ag_source_t **lists = proof->lists.elts;
+
+    if (proof->lists.nelts && lists[0]->origin == NGX_HTTP_AG_SOURCE_LISTED) {
+        url = ag_cstr(lists[0]->name);
+
+        (void) ag_str_cut(&url, '/');
+        (void) ag_str_cut(&url, '/');
+        url = ag_str_cut(&url, '/');
+
+        return memchr(url.data, '@', url.len) ? ag_literal("") : url;
+    }
+
+    return proof->suffixes.nelts ? *(ag_str_t *) proof->suffixes.elts
+                                 : ag_literal("");
+}
+
+
 #define ngx_http_ag_entry_field(member)                                        \
     offsetof(ngx_http_ag_bot_entry_t, member)
 
@@ -303,6 +325,7 @@ ngx_http_ag_bot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         }
     }
 
+    entry->bot.domain = ngx_http_ag_bot_domain(&entry->proof);
     entry->bot.tokens = entry->tokens.elts;
     entry->bot.ntokens = entry->tokens.nelts;
 

@@ -30,7 +30,6 @@ static ngx_int_t
 ngx_http_ag_check_digest(ngx_http_ag_request_t *rq, ag_str_t field)
 {
     ngx_int_t          rc;
-    ag_str_t           body;
     ag_digest_t       *digest;
     ag_digest_result_t result;
 
@@ -45,14 +44,12 @@ ngx_http_ag_check_digest(ngx_http_ag_request_t *rq, ag_str_t field)
         return rc;
     }
 
-    digest = (ngx_http_ag_body_bytes(rq->r, &body) == NGX_OK)
-                 ? ag_digest_start(field)
-                 : NULL;
+    digest = ag_digest_start(field);
     if (digest == NULL) {
         return NGX_ERROR;
     }
 
-    ag_digest_update(digest, body);
+    ag_digest_update(digest, rq->body);
     result = ag_digest_finish(digest);
 
     if (result == AG_DIGEST_ERROR) {

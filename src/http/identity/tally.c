@@ -61,7 +61,7 @@ ngx_http_ag_count_identity(ngx_http_ag_request_t *rq)
 
     if (ngx_http_ag_warning_due(&warned)) {
         ngx_log_error(
-            NGX_LOG_ERR, rq->r->connection->log, 0,
+            NGX_LOG_ERR, ngx_http_ag_error_log(rq->r), 0,
             "agent guard: realip has not resolved \"%*s\", so crawlers "
             "cannot be verified and all who come this way share one "
             "address; if this client is your proxy, name it in "

@@ -8,6 +8,7 @@ enum {
     NGX_HTTP_AG_VARIABLE_REASON,
     NGX_HTTP_AG_VARIABLE_SIGNATURE,
     NGX_HTTP_AG_VARIABLE_SIGNER,
+    NGX_HTTP_AG_VARIABLE_KEY,
     NGX_HTTP_AG_VARIABLE_NAME,
     NGX_HTTP_AG_VARIABLE_OPERATOR,
     NGX_HTTP_AG_VARIABLE_PURPOSE
@@ -50,6 +51,11 @@ ngx_http_ag_identity_text(const ngx_http_ag_request_t *rq, uintptr_t variable)
     case NGX_HTTP_AG_VARIABLE_SIGNER:
         return best ? best->signer : none;
 
+    case NGX_HTTP_AG_VARIABLE_KEY:
+        return subject->signature
+                   ? ag_str(best->thumbprint, AG_KEY_THUMBPRINT_LEN)
+                   : none;
+
     case NGX_HTTP_AG_VARIABLE_NAME:
         return subject->bot ? subject->bot->name : none;
 
@@ -89,6 +95,7 @@ ngx_http_ag_identity_add_variables(ngx_conf_t *cf)
         { ngx_string("agent_reason"), NGX_HTTP_AG_VARIABLE_REASON },
         { ngx_string("agent_signature"), NGX_HTTP_AG_VARIABLE_SIGNATURE },
         { ngx_string("agent_signer"), NGX_HTTP_AG_VARIABLE_SIGNER },
+        { ngx_string("agent_key"), NGX_HTTP_AG_VARIABLE_KEY },
         { ngx_string("agent_name"), NGX_HTTP_AG_VARIABLE_NAME },
         { ngx_string("agent_operator"), NGX_HTTP_AG_VARIABLE_OPERATOR },
         { ngx_string("agent_purpose"), NGX_HTTP_AG_VARIABLE_PURPOSE },

@@ -111,7 +111,7 @@ ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block)
     if (verdict.action == AG_ACTION_EXEMPT) {
         rq->exempt = true;
 
-        ngx_log_error(NGX_LOG_INFO, rq->r->connection->log, 0,
+        ngx_log_error(NGX_LOG_INFO, ngx_http_ag_error_log(rq->r), 0,
                       "agent guard: exempted by %*s",
                       ngx_http_ag_fmt(verdict.rule->place));
         return NGX_OK;

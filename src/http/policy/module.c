@@ -3,28 +3,23 @@
 #include "http/selector_conf.h"
 
 
-typedef struct {
-    ngx_array_t rules; /* of ag_rule_t *: those of every block */
-} ngx_http_ag_policy_main_conf_t;
-
-
 static char *
 ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
                        ag_action_t action, ngx_uint_t first)
 {
-    ag_rule_t                      *rule, **slot;
-    ngx_http_ag_policy_main_conf_t *pmcf;
+    ag_rule_t               *rule, **slot;
+    ngx_http_ag_main_conf_t *mcf;
 
     static const ngx_http_ag_param_t none[] = { { NULL } };
 
-    pmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_policy_module);
+    mcf = ngx_http_ag_main_conf(cf);
 
     if (plcf->block == NULL) {
         plcf->block = ngx_pcalloc(cf->pool, sizeof(ag_rule_block_t));
     }
 
     rule = ngx_pcalloc(cf->pool, sizeof(ag_rule_t));
-    slot = ngx_http_ag_conf_push(cf, &pmcf->rules, sizeof(ag_rule_t *));
+    slot = ngx_http_ag_conf_push(cf, &mcf->rules, sizeof(ag_rule_t *));
 
     if (plcf->block == NULL || rule == NULL || slot == NULL
         || ngx_http_ag_conf_place(cf, &rule->place) != NGX_OK)
@@ -88,13 +83,6 @@ ngx_http_ag_policy_exempt(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
-static void *
-ngx_http_ag_policy_create_main_conf(ngx_conf_t *cf)
-{
-    return ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_policy_main_conf_t));
-}
-
-
 static void
 ngx_http_ag_policy_warn(ngx_conf_t *cf, const ag_rule_t *rule)
 {
@@ -121,12 +109,12 @@ ngx_http_ag_policy_warn(ngx_conf_t *cf, const ag_rule_t *rule)
 static char *
 ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
 {
-    ngx_http_ag_policy_main_conf_t *pmcf = conf;
+    ngx_http_ag_main_conf_t *mcf = ngx_http_ag_main_conf(cf);
 
     ngx_uint_t  i;
-    ag_rule_t **rules = pmcf->rules.elts;
+    ag_rule_t **rules = mcf->rules.elts;
 
-    for (i = 0; i < pmcf->rules.nelts; i++) {
+    for (i = 0; i < mcf->rules.nelts; i++) {
         if (ngx_http_ag_selector_bind(cf, &rules[i]->selector, rules[i]->place)
             != NGX_OK)
         {
@@ -134,11 +122,11 @@ ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
         }
     }
 
-    for (i = 0; i < pmcf->rules.nelts; i++) {
+    for (i = 0; i < mcf->rules.nelts; i++) {
         ngx_http_ag_policy_warn(cf, rules[i]);
     }
 
-    if (pmcf->rules.nelts && ngx_http_ag_main_conf(cf)->switched_on.len == 0) {
+    if (mcf->rules.nelts && ngx_http_ag_main_conf(cf)->switched_on.len == 0) {
         ngx_log_error(NGX_LOG_WARN, cf->log, 0,
                       "\"agent_guard\" is off everywhere: set it to \"on\" or "
                       "\"dry_run\", or nothing applies the rule in %*s",
@@ -243,7 +231,6 @@ static ngx_command_t ngx_http_ag_policy_commands[] = {
 
 static ngx_http_module_t ngx_http_ag_policy_module_ctx = {
     .preconfiguration = ngx_http_ag_policy_add_variables,
-    .create_main_conf = ngx_http_ag_policy_create_main_conf,
     .init_main_conf = ngx_http_ag_policy_init_main_conf,
     .create_loc_conf = ngx_http_ag_policy_create_loc_conf,
     .merge_loc_conf = ngx_http_ag_policy_merge_loc_conf,

@@ -134,7 +134,8 @@ ngx_http_ag_reservation_undo(ngx_http_ag_reservation_t *res)
  * NULL for a nonce that is this request's.  Without Redis, the machine decides.
  */
 static const ngx_http_ag_refusal_t *
-ngx_http_ag_nonce_refusal(const ngx_http_ag_spend_t *spend, ngx_log_t *log)
+ngx_http_ag_nonce_refusal(const ngx_http_ag_spend_t *spend,
+                          ngx_http_request_t        *r)
 {
     static time_t warned;
 
@@ -155,7 +156,7 @@ ngx_http_ag_nonce_refusal(const ngx_http_ag_spend_t *spend, ngx_log_t *log)
     }
 
     if (ngx_http_ag_warning_due(&warned)) {
-        ngx_log_error(NGX_LOG_ERR, log, 0,
+        ngx_log_error(NGX_LOG_ERR, ngx_http_ag_error_log(r), 0,
                       "agent guard: no room for a signer's nonces; raise "
                       "\"agent_memory\"");
     }
@@ -204,7 +205,7 @@ ngx_http_ag_reserve(ngx_http_ag_request_t *rq)
             }
         }
 
-        refusal = ngx_http_ag_nonce_refusal(spend, rq->r->connection->log);
+        refusal = ngx_http_ag_nonce_refusal(spend, rq->r);
 
         if (refusal && !(res->retry && refusal == &ngx_http_ag_replayed)) {
             res->refusal = refusal;

@@ -1,0 +1,21 @@
+/* What happened: the steps that write a request's records. */
+
+#ifndef NGX_HTTP_AG_LOG_H
+#define NGX_HTTP_AG_LOG_H
+
+#include "http/request.h"
+
+
+/* Notes the present location's log, which outlasts a redirect. */
+ngx_int_t ngx_http_ag_log_collect(ngx_http_ag_request_t *rq);
+
+/* Reads a write's body, where "bodies=" asks for it. */
+ngx_int_t ngx_http_ag_log_read_body(ngx_http_ag_request_t *rq);
+
+/* Puts it on record that a write is about to be forwarded. */
+ngx_int_t ngx_http_ag_log_intent(ngx_http_ag_request_t *rq);
+
+/* As the request ends. */
+ngx_int_t ngx_http_ag_log_outcome(ngx_http_ag_request_t *rq);
+
+#endif /* NGX_HTTP_AG_LOG_H */
