@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/str.h"
 
-#include <sys/socket.h>
+#include <netinet/in.h>
 
 
 /* 128 bits in host order.  IPv4 is kept mapped, so both forms are equal. */
@@ -41,6 +41,16 @@ ag_address_equal(ag_address_t a, ag_address_t b)
 }
 
 
+/*
+ * What one host can choose its address from: an IPv4 address, or an IPv6 /64.
+ */
+static inline uint64_t
+ag_address_network(ag_address_t address)
+{
+    return ag_address_is_ipv4(address) ? address.low : address.high;
+}
+
+
 /* False for another family, such as a Unix socket's. */
 bool ag_address_from_sockaddr(const struct sockaddr *sa, ag_address_t *address);
 
@@ -57,6 +67,8 @@ bool ag_address_is_public(ag_address_t address);
 
 /* Dotted decimal with no leading zeros, or IPv6 with no brackets or zone. */
 bool ag_address_parse(ag_str_t text, ag_address_t *address);
+
+ag_str_t ag_address_format(ag_address_t address, char text[INET6_ADDRSTRLEN]);
 
 bool ag_address_is_loopback(ag_address_t address);
 

@@ -60,6 +60,14 @@ ag_str_equal(ag_str_t a, ag_str_t b)
 }
 
 
+static inline bool
+ag_str_contains(ag_str_t s, ag_str_t part)
+{
+    return part.len == 0
+           || (s.len >= part.len && memmem(s.data, s.len, part.data, part.len));
+}
+
+
 /* Equal but for the case of ASCII letters. */
 static inline bool
 ag_str_case_equal(ag_str_t a, ag_str_t b)
@@ -77,6 +85,17 @@ ag_str_case_equal(ag_str_t a, ag_str_t b)
     }
 
     return true;
+}
+
+
+static inline bool
+ag_str_case_among(ag_str_t s, const ag_str_t *list, size_t count)
+{
+    while (count && !ag_str_case_equal(s, list[count - 1])) {
+        count--;
+    }
+
+    return count != 0;
 }
 
 

@@ -9,7 +9,7 @@
 
 
 #define NGX_HTTP_AG_HEARTBEAT 1000
-#define NGX_HTTP_AG_NAMES_TTL "86400"
+#define NGX_HTTP_AG_NAMES_TTL 86400
 
 #define NGX_HTTP_AG_SECRET_ID_SIZE 8
 #define NGX_HTTP_AG_NAMES_BOX_SIZE (AG_SECRET_SIZE + AG_SEAL_OVERHEAD)
@@ -63,6 +63,17 @@ ngx_http_ag_fleet_heed(void)
 }
 
 
+static bool
+ngx_http_ag_fleet_is_arriving(void)
+{
+    ngx_ag_redis_t *records = ngx_http_ag_fleet.records;
+
+    return ngx_http_ag_fleet.state == NGX_HTTP_AG_FLEET_ARRIVING
+           || (records && ngx_ag_redis_is_arriving(records)
+               && !ngx_ag_redis_is_up(records));
+}
+
+
 ngx_int_t
 ngx_http_ag_fleet_await(ngx_http_ag_request_t *rq)
 {
@@ -70,9 +81,10 @@ ngx_http_ag_fleet_await(ngx_http_ag_request_t *rq)
 
     ngx_http_ag_fleet_heed();
 
-    if (ngx_http_ag_fleet.state != NGX_HTTP_AG_FLEET_ARRIVING
+    if (ngx_http_ag_fleet.redis == NULL
         || ngx_current_msec - ngx_http_ag_join.started
-               >= ngx_http_ag_fleet_conf->redis.timeout)
+               >= ngx_http_ag_fleet_conf->redis.timeout
+        || !ngx_http_ag_fleet_is_arriving())
     {
         return NGX_OK;
     }
@@ -95,19 +107,30 @@ ngx_http_ag_fleet_hash(const ag_str_t *parts, size_t count)
 
 
 ag_str_t
+ngx_http_ag_fleet_plain_key(u_char      buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
+                            const char *kind, ag_str_t name)
+{
+    u_char  *p;
+    ag_str_t prefix = ngx_http_ag_fleet_conf->prefix;
+
+    p = ngx_cpymem(buffer, prefix.data, prefix.len);
+    p = ngx_cpymem(p, kind, ngx_strlen(kind));
+    p = ngx_cpymem(p, name.data, name.len);
+
+    return ag_str(buffer, p - buffer);
+}
+
+
+ag_str_t
 ngx_http_ag_fleet_key(u_char      buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
                       const char *kind, ag_table_key_t hash)
 {
-    u_char   *p;
-    ag_str_t  prefix = ngx_http_ag_fleet_conf->prefix;
-    ngx_str_t text, bytes = { sizeof(hash), (u_char *) &hash };
-
-    p = ngx_cpymem(buffer, prefix.data, prefix.len);
-    text.data = ngx_cpymem(p, kind, ngx_strlen(kind));
+    u_char    name[ngx_base64_encoded_length(sizeof(hash))];
+    ngx_str_t text = { 0, name }, bytes = { sizeof(hash), (u_char *) &hash };
 
     ngx_encode_base64url(&text, &bytes);
 
-    return ag_str(buffer, text.data + text.len - buffer);
+    return ngx_http_ag_fleet_plain_key(buffer, kind, ngx_http_ag_str(text));
 }
 
 
@@ -162,6 +185,7 @@ ngx_http_ag_fleet_open_names(size_t which, const redisReply *reply)
     }
 
     ngx_http_ag_fleet.names = names;
+    ngx_http_ag_fleet.body_key = ag_secret_derive(&names, ag_literal("bodies"));
 
     if (which) {
         ngx_memcpy(ngx_http_ag_join.opened, box.data, box.len);
@@ -225,23 +249,25 @@ static void
 ngx_http_ag_fleet_check(void)
 {
     u_char      boxes[2][NGX_HTTP_AG_NAMES_BOX_SIZE];
-    u_char      name[NGX_HTTP_AG_FLEET_KEY_SIZE], *last;
+    u_char      name[NGX_HTTP_AG_FLEET_KEY_SIZE];
+    u_char      ttl[NGX_TIME_T_LEN];
+    time_t      lifetime;
     ag_secret_t id, old_id;
 
-    last = ngx_sprintf(name, "%*ssecret1",
-                       ngx_http_ag_fmt(ngx_http_ag_fleet_conf->prefix));
+    lifetime =
+        ngx_max(ngx_http_ag_fleet_conf->longest_record, NGX_HTTP_AG_NAMES_TTL);
 
     id = ngx_http_ag_fleet_derive(0, ag_literal("id"));
     old_id = ngx_http_ag_fleet_derive(1, ag_literal("id"));
 
     const ag_str_t words[] = {
-        ag_str(name, last - name),
+        ngx_http_ag_fleet_plain_key(name, "", ag_literal("secret1")),
         ag_str(id.bytes, NGX_HTTP_AG_SECRET_ID_SIZE),
         ngx_http_ag_fleet_seal_names(0, boxes[0]),
         ag_str(old_id.bytes, NGX_HTTP_AG_SECRET_ID_SIZE),
         ngx_http_ag_fleet_seal_names(1, boxes[1]),
         ag_str(ngx_http_ag_join.opened, sizeof(ngx_http_ag_join.opened)),
-        ag_string(NGX_HTTP_AG_NAMES_TTL),
+        ag_str(ttl, ngx_sprintf(ttl, "%T", lifetime) - ttl),
     };
 
     const ngx_ag_redis_call_t call = { .script = &ngx_http_ag_join_script,
@@ -271,6 +297,7 @@ ngx_http_ag_fleet_heartbeat(ngx_event_t *ev)
         ngx_http_ag_fleet_not_reached();
     }
 
+    ngx_http_ag_wake(&ngx_http_ag_join.arrivals);
     ngx_add_timer(ev, NGX_HTTP_AG_HEARTBEAT);
 }
 
@@ -296,6 +323,16 @@ ngx_http_ag_fleet_observe(ngx_ag_redis_event_t event, uint32_t server)
 }
 
 
+/* A large record can time out on a server that answers the limits well. */
+static void
+ngx_http_ag_fleet_observe_records(ngx_ag_redis_event_t event, uint32_t server)
+{
+    if (event != NGX_AG_REDIS_SERVER_SILENT) {
+        ngx_http_ag_fleet_observe(event, server);
+    }
+}
+
+
 ngx_int_t
 ngx_http_ag_fleet_start(ngx_cycle_t *cycle)
 {
@@ -313,15 +350,35 @@ ngx_http_ag_fleet_start(ngx_cycle_t *cycle)
     ngx_http_ag_fleet.state = NGX_HTTP_AG_FLEET_ARRIVING;
     ngx_http_ag_fleet.names = ngx_http_ag_fleet_derive(0, ag_literal("names"));
     ngx_http_ag_fleet.redis = ngx_ag_redis_create(
-        &ngx_http_ag_fleet_conf->redis, ngx_http_ag_fleet_observe);
+        &ngx_http_ag_fleet_conf->redis, ngx_http_ag_fleet_observe, false);
 
-    return ngx_http_ag_fleet.redis ? NGX_OK : NGX_ERROR;
+    if (ngx_http_ag_fleet.redis == NULL
+        || ngx_http_ag_fleet_conf->longest_record == 0)
+    {
+        return ngx_http_ag_fleet.redis ? NGX_OK : NGX_ERROR;
+    }
+
+    ngx_http_ag_fleet.record_keys[0] =
+        ngx_http_ag_fleet_derive(0, ag_literal("records"));
+    ngx_http_ag_fleet.record_keys[1] =
+        ngx_http_ag_fleet_derive(1, ag_literal("records"));
+
+    /* Connections of its own, so that no wait for a replica delays a limit. */
+    ngx_http_ag_fleet.records =
+        ngx_ag_redis_create(&ngx_http_ag_fleet_conf->redis,
+                            ngx_http_ag_fleet_observe_records, true);
+
+    return ngx_http_ag_fleet.records ? NGX_OK : NGX_ERROR;
 }
 
 
 void
 ngx_http_ag_fleet_stop(void)
 {
+    if (ngx_http_ag_fleet.records) {
+        ngx_ag_redis_destroy(ngx_http_ag_fleet.records);
+    }
+
     if (ngx_http_ag_fleet.redis) {
         ngx_ag_redis_destroy(ngx_http_ag_fleet.redis);
         ngx_memzero(&ngx_http_ag_fleet, sizeof(ngx_http_ag_fleet_t));
@@ -349,6 +406,19 @@ ngx_http_ag_fleet_collect_mismatch(const ngx_http_ag_gauge_t *gauge,
 }
 
 
+static void
+ngx_http_ag_fleet_collect_records(const ngx_http_ag_gauge_t *gauge,
+                                  ag_buffer_t               *out)
+{
+    if (ngx_http_ag_fleet.records) {
+        ngx_http_ag_metrics_sample(
+            out, gauge, NULL, ag_literal(""),
+            ngx_http_ag_fleet.state == NGX_HTTP_AG_FLEET_JOINED
+                && ngx_ag_redis_is_up(ngx_http_ag_fleet.records));
+    }
+}
+
+
 ngx_int_t
 ngx_http_ag_fleet_add_metrics(ngx_conf_t *cf)
 {
@@ -364,8 +434,15 @@ ngx_http_ag_fleet_add_metrics(ngx_conf_t *cf)
         ngx_http_ag_fleet_collect_mismatch,
     };
 
+    static const ngx_http_ag_gauge_t records = {
+        "agent_guard_redis_records_up",
+        "1 if the worker that answers can keep idempotency records.",
+        ngx_http_ag_fleet_collect_records,
+    };
+
     if (ngx_http_ag_metrics_add_counter(cf, &ngx_http_ag_redis_failures)
             != NGX_OK
+        || ngx_http_ag_metrics_add_gauge(cf, &records) != NGX_OK
         || ngx_http_ag_metrics_add_gauge(cf, &up) != NGX_OK)
     {
         return NGX_ERROR;

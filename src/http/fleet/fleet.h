@@ -37,6 +37,11 @@ typedef struct {
      * each secret in use, so that names outlast a change of secret.
      */
     ag_secret_t names;
+    ag_secret_t body_key; /* from "names", for fingerprints */
+
+    /* For records that must last; NULL unless something keeps them. */
+    ngx_ag_redis_t *records;
+    ag_secret_t     record_keys[2]; /* from the secret, and from the old one */
 } ngx_http_ag_fleet_t;
 
 
@@ -70,8 +75,21 @@ ag_table_key_t ngx_http_ag_fleet_hash(const ag_str_t *parts, size_t count);
 ag_str_t ngx_http_ag_fleet_key(u_char      buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
                                const char *kind, ag_table_key_t hash);
 
+/* The same with a name that is no secret, of up to 22 bytes. */
+ag_str_t ngx_http_ag_fleet_plain_key(u_char buffer[NGX_HTTP_AG_FLEET_KEY_SIZE],
+                                     const char *kind, ag_str_t name);
+
 /* Whether the keys of one script must lie in one slot. */
 bool ngx_http_ag_fleet_is_cluster(void);
+
+/*
+ * At load time: that of "agent_secret", else one that is kept in the directory.
+ */
+bool ngx_http_ag_fleet_secret(ngx_conf_t *cf, const char *directory,
+                              ag_secret_t *secret, ag_error_t *error);
+
+/* At load time: records will be kept in Redis, for up to this long. */
+void ngx_http_ag_fleet_keep_records(ngx_conf_t *cf, time_t ttl);
 
 /* Whether there is an "agent_redis", once the http block is read. */
 bool ngx_http_ag_fleet_is_configured(ngx_conf_t *cf);

@@ -36,7 +36,8 @@ ngx_http_ag_count_identity(ngx_http_ag_request_t *rq)
 
     static time_t warned;
 
-    if (id == NULL || id->reason == AG_REASON_NONE) {
+    if (rq->mode == NGX_HTTP_AG_OFF || id == NULL
+        || id->reason == AG_REASON_NONE) {
         return NGX_OK;
     }
 
@@ -59,7 +60,7 @@ ngx_http_ag_count_identity(ngx_http_ag_request_t *rq)
 
     if (ngx_http_ag_warning_due(&warned)) {
         ngx_log_error(
-            NGX_LOG_ERR, rq->r->connection->log, 0,
+            NGX_LOG_ERR, ngx_http_ag_error_log(rq->r), 0,
             "agent guard: realip has not resolved \"%*s\", so crawlers "
             "cannot be verified and all who come this way share one "
             "address; if this client is your proxy, name it in "

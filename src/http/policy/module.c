@@ -5,7 +5,6 @@
 
 
 typedef struct {
-    ngx_array_t rules;  /* of ag_rule_t *: those of every block */
     ngx_array_t blocks; /* of ngx_http_ag_policy_block_t * */
 } ngx_http_ag_policy_main_conf_t;
 
@@ -17,10 +16,12 @@ typedef struct {
 
 
 static ag_rule_block_t *
-ngx_http_ag_policy_add_block(ngx_conf_t                     *cf,
-                             ngx_http_ag_policy_main_conf_t *pmcf)
+ngx_http_ag_policy_add_block(ngx_conf_t *cf)
 {
-    ngx_http_ag_policy_block_t *block, **slot;
+    ngx_http_ag_policy_block_t     *block, **slot;
+    ngx_http_ag_policy_main_conf_t *pmcf;
+
+    pmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_policy_module);
 
     block = ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_policy_block_t));
     slot = ngx_http_ag_conf_push(cf, &pmcf->blocks, sizeof(void *));
@@ -39,19 +40,19 @@ static char *
 ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
                        ag_action_t action, ngx_uint_t first)
 {
-    ag_rule_t                      *rule, **slot;
-    ngx_http_ag_policy_main_conf_t *pmcf;
+    ag_rule_t               *rule, **slot;
+    ngx_http_ag_main_conf_t *mcf;
 
     static const ngx_http_ag_param_t none[] = { { NULL } };
 
-    pmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_policy_module);
+    mcf = ngx_http_ag_main_conf(cf);
 
     if (plcf->block == NULL) {
-        plcf->block = ngx_http_ag_policy_add_block(cf, pmcf);
+        plcf->block = ngx_http_ag_policy_add_block(cf);
     }
 
     rule = ngx_pcalloc(cf->pool, sizeof(ag_rule_t));
-    slot = ngx_http_ag_conf_push(cf, &pmcf->rules, sizeof(ag_rule_t *));
+    slot = ngx_http_ag_conf_push(cf, &mcf->rules, sizeof(ag_rule_t *));
 
     if (plcf->block == NULL || rule == NULL || slot == NULL
         || ngx_http_ag_conf_place(cf, &rule->place) != NGX_OK)
@@ -125,12 +126,12 @@ ngx_http_ag_policy_create_main_conf(ngx_conf_t *cf)
 static char *
 ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
 {
-    ngx_http_ag_policy_main_conf_t *pmcf = conf;
+    ngx_http_ag_main_conf_t *mcf = ngx_http_ag_main_conf(cf);
 
     ngx_uint_t  i;
-    ag_rule_t **rules = pmcf->rules.elts;
+    ag_rule_t **rules = mcf->rules.elts;
 
-    for (i = 0; i < pmcf->rules.nelts; i++) {
+    for (i = 0; i < mcf->rules.nelts; i++) {
         if (ngx_http_ag_selector_bind(cf, &rules[i]->selector, rules[i]->place)
             != NGX_OK)
         {
@@ -138,7 +139,7 @@ ngx_http_ag_policy_init_main_conf(ngx_conf_t *cf, void *conf)
         }
     }
 
-    for (i = 0; i < pmcf->rules.nelts; i++) {
+    for (i = 0; i < mcf->rules.nelts; i++) {
         ngx_http_ag_warn_of_rule(cf, rules[i]);
     }
 

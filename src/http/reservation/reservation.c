@@ -12,6 +12,7 @@ struct ngx_http_ag_reservation_s {
     ngx_http_ag_spend_t         *nonces;
     const ngx_http_ag_refusal_t *refusal;
     bool                         taken;
+    bool                         retry;
 
     /* The upstream attempts up to an error page, which is not the request. */
     ngx_uint_t attempts;
@@ -70,6 +71,29 @@ ngx_http_ag_reservation_get(ngx_http_ag_request_t *rq)
 }
 
 
+const ngx_http_ag_token_t *
+ngx_http_ag_reservation_token(ngx_http_ag_request_t *rq)
+{
+    ngx_http_ag_reservation_t *res = ngx_http_ag_reservation_get(rq);
+
+    return res ? &res->token : NULL;
+}
+
+
+void
+ngx_http_ag_reservation_allow_retry(ngx_http_ag_request_t *rq)
+{
+    rq->reservation->retry = true;
+}
+
+
+void
+ngx_http_ag_reservation_void(ngx_http_ag_request_t *rq)
+{
+    rq->reservation->taken = false;
+}
+
+
 ngx_int_t
 ngx_http_ag_reservation_add_nonce(ngx_http_ag_request_t     *rq,
                                   const ngx_http_ag_nonce_t *nonce)
@@ -110,7 +134,8 @@ ngx_http_ag_reservation_undo(ngx_http_ag_reservation_t *res)
  * NULL for a nonce that is this request's.  Without Redis, the machine decides.
  */
 static const ngx_http_ag_refusal_t *
-ngx_http_ag_nonce_refusal(const ngx_http_ag_spend_t *spend, ngx_log_t *log)
+ngx_http_ag_nonce_refusal(const ngx_http_ag_spend_t *spend,
+                          ngx_http_request_t        *r)
 {
     static time_t warned;
 
@@ -131,7 +156,7 @@ ngx_http_ag_nonce_refusal(const ngx_http_ag_spend_t *spend, ngx_log_t *log)
     }
 
     if (ngx_http_ag_warning_due(&warned)) {
-        ngx_log_error(NGX_LOG_ERR, log, 0,
+        ngx_log_error(NGX_LOG_ERR, ngx_http_ag_error_log(r), 0,
                       "agent guard: no room for a signer's nonces; raise "
                       "\"agent_memory\"");
     }
@@ -148,7 +173,7 @@ ngx_http_ag_reserve(ngx_http_ag_request_t *rq)
     ngx_http_ag_reservation_t   *res = rq->reservation;
     const ngx_http_ag_refusal_t *refusal;
 
-    if (res == NULL) {
+    if (res == NULL || (res->nonces == NULL && res->refusal == NULL)) {
         return NGX_OK;
     }
 
@@ -180,9 +205,9 @@ ngx_http_ag_reserve(ngx_http_ag_request_t *rq)
             }
         }
 
-        refusal = ngx_http_ag_nonce_refusal(spend, rq->r->connection->log);
+        refusal = ngx_http_ag_nonce_refusal(spend, rq->r);
 
-        if (refusal) {
+        if (refusal && !(res->retry && refusal == &ngx_http_ag_replayed)) {
             res->refusal = refusal;
             ngx_http_ag_reservation_undo(res);
             break;
