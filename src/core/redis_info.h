@@ -7,6 +7,7 @@
 
 
 typedef struct {
+    bool     loading; /* meanwhile it denies having an append-only file */
     bool     append_only;
     ag_str_t eviction; /* the policy; empty if it never evicts */
     unsigned replicas; /* that are online */

@@ -16,6 +16,7 @@ struct ngx_ag_redis_s {
     ngx_uint_t            nroutes;
 
     bool        careful;
+    ngx_msec_t  started;
     ngx_event_t survey;
 
     ngx_event_t          tick;

@@ -12,28 +12,46 @@
 #define NGX_AG_REDIS_PROMOTION_TIME 5000
 
 
+static void
+ngx_ag_redis_durable_note_replicas(ngx_ag_redis_node_t *node, unsigned count)
+{
+    if (count) {
+        node->replica_seen = ngx_current_msec;
+
+    } else if (node->replica_seen == 0) {
+        /* One may have left just before this worker began to watch. */
+        node->replica_seen = node->redis->started;
+    }
+
+    node->replicated = count
+                       || (node->dial.conf->sentinel.len
+                           && ngx_current_msec - node->replica_seen
+                                  <= NGX_AG_REDIS_PROMOTION_TIME);
+}
+
+
 bool
 ngx_ag_redis_durable_read(ngx_ag_redis_node_t *node, const redisReply *reply,
                           ag_error_t *error)
 {
-    ag_redis_info_t            info;
-    const ngx_ag_redis_conf_t *conf = node->dial.conf;
+    ag_redis_info_t info = ag_redis_info_parse(ngx_ag_redis_text(reply));
 
-    info = ag_redis_info_parse(ngx_ag_redis_text(reply));
-
-    if (info.replicas) {
-        node->replicated = true;
-        node->replica_seen = ngx_current_msec;
-
-    } else if (conf->sentinel.len == 0
-               || ngx_current_msec - node->replica_seen
-                      > NGX_AG_REDIS_PROMOTION_TIME)
-    {
-        node->replicated = false;
+    if (info.loading) {
+        return ag_error_set(error, "it is loading its data");
     }
 
-    if (!conf->durable || (info.append_only && info.eviction.len == 0)) {
+    ngx_ag_redis_durable_note_replicas(node, info.replicas);
+
+    if (!node->dial.conf->durable
+        || (info.append_only && info.eviction.len == 0)) {
+        node->forgetful = false;
         return true;
+    }
+
+    /* This is news even if the log has the server as down already. */
+    if (!node->forgetful) {
+        node->forgetful = true;
+        node->reported = false;
     }
 
     return ag_error_set(error,
@@ -65,6 +83,8 @@ ngx_ag_redis_durable_survey(ngx_event_t *ev)
 void
 ngx_ag_redis_durable_watch(ngx_ag_redis_t *redis)
 {
+    redis->started = ngx_current_msec;
+
     redis->survey.handler = ngx_ag_redis_durable_survey;
     redis->survey.data = redis;
     redis->survey.log = ngx_cycle->log;

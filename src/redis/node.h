@@ -44,6 +44,7 @@ struct ngx_ag_redis_node_s {
     redisReader *reader;
 
     bool        careful;
+    bool        forgetful;
     bool        replicated;
     ngx_msec_t  replica_seen;
     ngx_queue_t confirming; /* answered commands that wait for a replica */
