@@ -4,14 +4,16 @@
 /* Milliseconds. */
 #define NGX_HTTP_AG_LEDGER_TICK 250
 #define NGX_HTTP_AG_RENEW_AFTER 1000
-#define NGX_HTTP_AG_SILENT_AFTER                                               \
-    5000                                /* with no renewal, the worker is dead \
-                                         */
-#define NGX_HTTP_AG_RUNNING_TTL   10000 /* at least */
-#define NGX_HTTP_AG_FREE_TTL      120000
+#define NGX_HTTP_AG_FREE_TTL    120000
+
+/* With no renewal for this long, a claim's worker counts as dead. */
+#define NGX_HTTP_AG_SILENT_AFTER    5000
+#define NGX_HTTP_AG_MIN_RUNNING_TTL 10000
+
+/* How long an outcome is offered, and how long once the worker is quitting. */
 #define NGX_HTTP_AG_DELIVERY_TIME 600000
-#define NGX_HTTP_AG_PARTING_TIME                                               \
-    2000 /* the same, for a worker that is quitting */
+#define NGX_HTTP_AG_PARTING_TIME  10000
+#define NGX_HTTP_AG_MAX_OFFER_GAP 5000
 
 /* Of outcomes that wait for Redis to return. */
 #define NGX_HTTP_AG_MAX_UNDELIVERED ((size_t) 128 * 1024 * 1024)
@@ -77,7 +79,6 @@ ngx_http_ag_entry_enlist(ngx_http_ag_entry_t      *entry,
     ngx_event_t *tick = &ngx_http_ag_ledger_tick;
 
     entry->state = state;
-    entry->since = ngx_current_msec;
 
     if (ngx_queue_empty(&entry->link)) {
         ngx_queue_insert_tail(&ngx_http_ag_ledger, &entry->link);
@@ -106,6 +107,13 @@ ngx_http_ag_entry_strike(ngx_http_ag_entry_t *entry)
     entry->outcome = ag_str(NULL, 0);
 
     ngx_http_ag_ledger_tick.cancelable = ngx_queue_empty(&ngx_http_ag_ledger);
+}
+
+
+static uint64_t
+ngx_http_ag_entry_running_ttl(const ngx_http_ag_entry_t *entry)
+{
+    return ngx_max(entry->ttl * 1000, NGX_HTTP_AG_MIN_RUNNING_TTL);
 }
 
 
@@ -211,7 +219,8 @@ ngx_http_ag_entry_claim(ngx_http_ag_entry_t       *entry,
                                        .confirm = claim->confirm };
 
     entry->record.state = AG_RECORD_RUNNING;
-    entry->record.number = ngx_max(entry->ttl * 1000, NGX_HTTP_AG_RUNNING_TTL);
+    entry->record.number = ngx_http_ag_entry_running_ttl(entry);
+    entry->renewed = ngx_current_msec;
 
     ag_record_write(&entry->record, entry->running);
 
@@ -256,11 +265,19 @@ ngx_http_ag_entry_deliver(ngx_http_ag_entry_t *entry)
 {
     const ngx_ag_redis_call_t call = { .handler = ngx_http_ag_entry_closed };
 
-    return ngx_http_ag_entry_call(
-        entry, call, ag_literal("close"), entry->running,
-        entry->record.state == AG_RECORD_FREE ? NGX_HTTP_AG_FREE_TTL
-                                              : (uint64_t) entry->ttl * 1000,
-        entry->outcome);
+    if (!ngx_http_ag_entry_call(entry, call, ag_literal("close"),
+                                entry->running,
+                                entry->record.state == AG_RECORD_FREE
+                                    ? NGX_HTTP_AG_FREE_TTL
+                                    : (uint64_t) entry->ttl * 1000,
+                                entry->outcome))
+    {
+        return false;
+    }
+
+    entry->offered = ngx_current_msec;
+
+    return true;
 }
 
 
@@ -314,6 +331,9 @@ ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry, ag_record_state_t state,
         }
     }
 
+    entry->closed = ngx_current_msec;
+    entry->offered = ngx_current_msec;
+
     ngx_http_ag_entry_enlist(entry, NGX_HTTP_AG_ENTRY_CLOSING);
 
     return ngx_http_ag_entry_deliver(entry);
@@ -360,44 +380,86 @@ ngx_http_ag_entry_give_up(ngx_http_ag_entry_t *entry)
 
 
 static void
+ngx_http_ag_entry_renew(ngx_http_ag_entry_t *entry)
+{
+    const ngx_ag_redis_call_t call = { .background = true };
+
+    if (ngx_current_msec - entry->renewed >= NGX_HTTP_AG_RENEW_AFTER
+        && ngx_http_ag_entry_call(
+            entry, call, ag_literal("renew"), entry->running,
+            ngx_http_ag_entry_running_ttl(entry), ag_literal("")))
+    {
+        entry->renewed = ngx_current_msec;
+    }
+}
+
+
+/* A Redis that is up and refuses the outcome is asked less and less often. */
+static void
+ngx_http_ag_entry_offer(ngx_http_ag_entry_t *entry)
+{
+    ngx_msec_t gap;
+
+    gap = ngx_min((entry->offered - entry->closed) / 2,
+                  NGX_HTTP_AG_MAX_OFFER_GAP);
+
+    if (ngx_current_msec - entry->offered >= gap) {
+        (void) ngx_http_ag_entry_deliver(entry);
+    }
+}
+
+
+static bool
+ngx_http_ag_entry_is_overdue(const ngx_http_ag_entry_t *entry)
+{
+    ngx_msec_t age = ngx_current_msec - entry->closed;
+
+    static ngx_msec_t quitting_since;
+
+    if (!ngx_exiting) {
+        return age > NGX_HTTP_AG_DELIVERY_TIME;
+    }
+
+    if (quitting_since == 0) {
+        quitting_since = ngx_current_msec;
+    }
+
+    return ngx_min(age, ngx_current_msec - quitting_since)
+           > NGX_HTTP_AG_PARTING_TIME;
+}
+
+
+static void
 ngx_http_ag_ledger_attend(ngx_event_t *ev)
 {
-    size_t               undelivered;
-    ngx_msec_t           age, patience;
+    size_t               undelivered = 0;
     ngx_queue_t         *q, *next;
     ngx_http_ag_entry_t *entry;
-
-    const ngx_ag_redis_call_t renewal = { .background = true };
-
-    undelivered = 0;
-    patience =
-        ngx_exiting ? NGX_HTTP_AG_PARTING_TIME : NGX_HTTP_AG_DELIVERY_TIME;
 
     for (q = ngx_queue_head(&ngx_http_ag_ledger);
          q != ngx_queue_sentinel(&ngx_http_ag_ledger); q = next)
     {
         next = ngx_queue_next(q);
         entry = ngx_queue_data(q, ngx_http_ag_entry_t, link);
-        age = ngx_current_msec - entry->since;
 
-        if (entry->state == NGX_HTTP_AG_ENTRY_HELD) {
-            if (age >= NGX_HTTP_AG_RENEW_AFTER
-                && ngx_http_ag_entry_call(entry, renewal, ag_literal("renew"),
-                                          entry->running, entry->record.number,
-                                          ag_literal("")))
-            {
-                entry->since = ngx_current_msec;
-            }
+        /* Until its outcome is in, a retry must not take it for dead. */
+        if (entry->record.state != AG_RECORD_FREE) {
+            ngx_http_ag_entry_renew(entry);
+        }
 
-        } else if (entry->calls == 0) {
-            undelivered += sizeof(ngx_http_ag_entry_t) + entry->outcome.len;
+        if (entry->state == NGX_HTTP_AG_ENTRY_HELD || entry->calls) {
+            continue;
+        }
 
-            if (age > patience || undelivered > NGX_HTTP_AG_MAX_UNDELIVERED) {
-                ngx_http_ag_entry_give_up(entry);
+        undelivered += sizeof(ngx_http_ag_entry_t) + entry->outcome.len;
 
-            } else {
-                (void) ngx_http_ag_entry_deliver(entry);
-            }
+        if (ngx_http_ag_entry_is_overdue(entry)
+            || undelivered > NGX_HTTP_AG_MAX_UNDELIVERED)
+        {
+            ngx_http_ag_entry_give_up(entry);
+
+        } else {
+            ngx_http_ag_entry_offer(entry);
         }
     }
 

@@ -21,10 +21,9 @@ typedef enum {
 
 /* The record that stood in a claim's way. */
 typedef struct {
-    ag_record_t
-             record; /* a running one whose worker is silent reads as unknown */
-    uint8_t  head[AG_RECORD_HEAD_SIZE];
-    ag_str_t sealed; /* good only during the call */
+    ag_record_t record; /* unknown, if it is running and its worker is silent */
+    uint8_t     head[AG_RECORD_HEAD_SIZE];
+    ag_str_t    sealed; /* good only during the call */
 } ngx_http_ag_found_t;
 
 /*
@@ -46,7 +45,9 @@ typedef struct {
     /* The ledger's own. */
     ngx_queue_t link;
     ngx_uint_t  calls;
-    ngx_msec_t  since;
+    ngx_msec_t  renewed;
+    ngx_msec_t  closed;
+    ngx_msec_t  offered; /* when the outcome was last sent */
     ag_str_t    outcome; /* the record to be left; empty to delete it */
     uint8_t     running[AG_RECORD_HEAD_SIZE];
     ag_str_t    key;

@@ -40,13 +40,23 @@ if action == 'renew' then
     return present == claim and redis.call('PEXPIRE', key, ttl) or 0
 end
 
--- "close" leaves the outcome, even where the claim has been lost.
-if present ~= claim and present ~= '' then
+-- "close" with no record, or a free one, gives the key up.  A claim that has
+-- not come yet is stopped by that record, if Redis takes writes at all.
+if record == '' or record:sub(2, 2) == 'F' then
+    if present == claim then
+        return redis.call('DEL', key)
+    end
+
+    if present == '' and record ~= '' then
+        redis.pcall('SET', key, record, 'PX', ttl)
+    end
+
     return 0
 end
 
-if record == '' then
-    return redis.call('DEL', key)
+-- Any other outcome is left even where the claim has been lost.
+if present ~= claim and present ~= '' and present:sub(2, 2) ~= 'F' then
+    return 0
 end
 
 redis.call('SET', key, record, 'PX', ttl)
