@@ -21,6 +21,7 @@ export async function startRedisProxy(scope, redis) {
 /** A pattern is tried on a command's words, joined by spaces. */
 class RedisProxy {
   commands = [];
+  words = [];
   connections = 0;
   #redis;
   #cuts = new Set();
@@ -82,6 +83,7 @@ class RedisProxy {
       for await (const { value, bytes } of readValues(client)) {
         const command = value.join(' ');
         this.commands.push(command);
+        this.words.push(value);
         await this.#apply('command', command, link, bytes);
         if (link.swallowing || server.destroyed) continue;
         unanswered.push(command);
