@@ -4,9 +4,9 @@
  *     0  version     1
  *     1  state       a letter
  *     2  token       16 bytes: the request that has claimed the key
- *    18  request     16 bytes: a keyed hash of its host, method, target and
- * body 34  caller      16 bytes: a keyed hash of who may have its response 50
- * number      8 bytes, big-endian; see the states
+ *    18  request     16 bytes: a keyed hash of host, method, target and body
+ *    34  caller      16 bytes: a keyed hash of who may have its response
+ *    50  number      8 bytes, big-endian; see the states
  *
  * and, for AG_RECORD_STORED, a sealed response.  Opened, that is the lengths of
  * its first two parts (4 bytes each, big-endian), then the headers, the body
@@ -28,13 +28,11 @@
 #define AG_RECORD_CLAIM_SIZE 18
 
 typedef enum {
-    AG_RECORD_RUNNING =
-        'R', /* number: the lifetime that a renewal gives, in ms */
+    AG_RECORD_RUNNING = 'R',    /* number: the lifetime of a renewal, in ms */
     AG_RECORD_STORED = 'S',     /* number: the status */
     AG_RECORD_NOT_STORED = 'N', /* number: the status */
     AG_RECORD_UNKNOWN = 'U',
-    AG_RECORD_FREE =
-        'F' /* stops the token's own claim, should that come late */
+    AG_RECORD_FREE = 'F' /* stops the token's own claim, if that is late */
 } ag_record_state_t;
 
 typedef struct {

@@ -1,6 +1,7 @@
 /* Answers a keyed request in the application's place. */
 
 #include "core/accept.h"
+#include "core/ascii.h"
 #include "core/gunzip.h"
 #include "http/headers.h"
 #include "http/idempotency/once.h"
@@ -164,12 +165,38 @@ ngx_http_ag_replay_unpack(ngx_http_request_t *r, ag_response_t *response)
 }
 
 
-/* Filters look for these two outside the list of headers. */
+/* Takes the charset apart, as nginx does for an upstream. */
+static void
+ngx_http_ag_replay_type(ngx_http_request_t *r, ag_str_t type)
+{
+    size_t   len;
+    ag_str_t rest = type, value;
+
+    r->headers_out.content_type = ngx_http_ag_ngx_str(type);
+    r->headers_out.content_type_len = type.len;
+    r->headers_out.content_type_lowcase = NULL;
+
+    for (len = ag_str_cut(&rest, ';').len; rest.len;
+         len = type.len - rest.len - 1) {
+        value = ag_ascii_trim(ag_str_cut(&rest, ';'));
+
+        if (ag_str_case_equal(ag_str_cut(&value, '='), ag_literal("charset"))) {
+            if (value.len >= 2 && value.data[0] == '"') {
+                value = ag_str(value.data + 1, value.len - 2);
+            }
+
+            r->headers_out.content_type_len = len;
+            r->headers_out.charset = ngx_http_ag_ngx_str(value);
+            return;
+        }
+    }
+}
+
+
 static ngx_int_t
 ngx_http_ag_replay_header(ngx_http_request_t *r, ag_field_t field,
                           bool unpacked)
 {
-    ag_str_t         rest = field.value;
     ngx_table_elt_t *h;
 
     static const ag_str_t of_packed[] = { ag_string("Content-Encoding"),
@@ -177,10 +204,7 @@ ngx_http_ag_replay_header(ngx_http_request_t *r, ag_field_t field,
                                           ag_string("Repr-Digest") };
 
     if (ag_str_case_equal(field.name, ag_literal("Content-Type"))) {
-        r->headers_out.content_type = ngx_http_ag_ngx_str(field.value);
-        r->headers_out.content_type_len = ag_str_cut(&rest, ';').len;
-        r->headers_out.content_type_lowcase = NULL;
-
+        ngx_http_ag_replay_type(r, field.value);
         return NGX_OK;
     }
 
@@ -191,8 +215,15 @@ ngx_http_ag_replay_header(ngx_http_request_t *r, ag_field_t field,
 
     h = ngx_http_ag_field_push(&r->headers_out.headers, field);
 
-    if (ag_str_case_equal(field.name, of_packed[0])) {
+    /* Filters look for these outside the list. */
+    if (ag_str_case_equal(field.name, ag_literal("Content-Encoding"))) {
         r->headers_out.content_encoding = h;
+
+    } else if (ag_str_case_equal(field.name, ag_literal("ETag"))) {
+        r->headers_out.etag = h;
+
+    } else if (ag_str_case_equal(field.name, ag_literal("Last-Modified"))) {
+        r->headers_out.last_modified = h;
     }
 
     return h ? NGX_OK : NGX_ERROR;

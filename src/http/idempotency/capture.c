@@ -123,6 +123,7 @@ ngx_http_ag_capture_pass(ngx_http_request_t *r, ngx_http_ag_capture_t *capture,
 {
     ag_str_t     body;
     ngx_int_t    rc;
+    ngx_str_t    copy;
     ngx_chain_t *out = rest;
 
     if (!capture->header_passed) {
@@ -140,6 +141,16 @@ ngx_http_ag_capture_pass(ngx_http_request_t *r, ngx_http_ag_capture_t *capture,
 
     body = ag_str_skip(ag_response_body(&capture->writer), capture->passed);
     capture->passed += body.len;
+
+    /* A filter that recodes in place must not change what is to be stored. */
+    if (body.len && r->filter_need_temporary) {
+        copy = ngx_http_ag_ngx_str(body);
+        body.data = ngx_pstrdup(r->pool, &copy);
+
+        if (body.data == NULL) {
+            return NGX_ERROR;
+        }
+    }
 
     if (body.len || last || !capture->flushed) {
         out = ngx_http_ag_chain(r->pool, body, last);
@@ -180,6 +191,9 @@ ngx_http_ag_capture_writable(ngx_http_request_t *r)
     if (wev->timedout && !capture->over) {
         wev->timedout = 0;
         capture->client_gone = true;
+
+        r->connection->timedout = 1;
+        ngx_connection_error(r->connection, NGX_ETIMEDOUT, "client timed out");
     }
 
     capture->write_handler(r);
@@ -223,9 +237,20 @@ ngx_http_ag_capture_overflow(ngx_http_ag_once_t *once, ngx_uint_t status)
 }
 
 
+/* An upstream that fails after its header says so only by a last flush. */
+static bool
+ngx_http_ag_capture_is_cut_short(const ngx_http_request_t *r,
+                                 const ngx_buf_t          *b)
+{
+    return b->flush && ngx_buf_special(b) && r->upstream
+           && r->upstream->header_sent && r->upstream->cleanup == NULL;
+}
+
+
 static ngx_int_t
 ngx_http_ag_capture_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 {
+    bool                   cut_short = false;
     off_t                  size;
     ngx_buf_t             *b;
     ngx_http_ag_once_t    *once = ngx_http_ag_capture_find(r);
@@ -247,6 +272,8 @@ ngx_http_ag_capture_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
             return ngx_http_ag_capture_let_go(r, capture, in);
         }
 
+        cut_short |= ngx_http_ag_capture_is_cut_short(r, b);
+
         ag_response_add_body(&capture->writer, ag_str(b->pos, size));
 
         b->pos = b->last;
@@ -258,6 +285,9 @@ ngx_http_ag_capture_body_filter(ngx_http_request_t *r, ngx_chain_t *in)
 
     if (capture->whole && ngx_http_ag_once_holds_claim(once)) {
         ngx_http_ag_capture_store(once);
+
+    } else if (cut_short && ngx_http_ag_once_holds_claim(once)) {
+        ngx_http_ag_capture_close(once, AG_RECORD_UNKNOWN, ag_literal(""));
     }
 
     if (capture->released) {
@@ -338,6 +368,9 @@ ngx_http_ag_capture_begin(ngx_http_ag_once_t *once)
     ag_response_end_headers(&capture->writer);
 
     once->capture = capture;
+
+    /* The filter that would cut a range sees the body before its header. */
+    r->allow_ranges = 0;
 
     r->filter_need_in_memory = 1;
     r->buffered |= NGX_HTTP_AG_BUFFERED;

@@ -5,6 +5,7 @@
  */
 
 #include "core/accept.h"
+#include "http/body.h"
 #include "http/headers.h"
 #include "http/idempotency/idempotency.h"
 #include "http/idempotency/once.h"
@@ -13,11 +14,13 @@
 
 struct ngx_http_ag_dispatch_s {
     ngx_http_handler_pt content; /* the location's own handler */
-    bool                sent;
 
-    /* A handler with no upstream, such as Lua's, is the application itself. */
-    bool                 handled;
-    ngx_http_upstream_t *earlier;
+    /* False for a page that follows the request: an error's, or a receipt. */
+    bool carries;
+
+    /* The application: an upstream, or a handler with none, such as Lua's. */
+    ngx_http_upstream_t *recipient;
+    bool                 local;
 
     ngx_http_upstream_t     *upstream;
     ngx_http_upstream_conf_t conf;
@@ -32,24 +35,25 @@ struct ngx_http_ag_dispatch_s {
 ngx_http_ag_progress_t
 ngx_http_ag_once_progress(const ngx_http_ag_once_t *once)
 {
-    ngx_http_request_t           *r = once->rq->r;
+    ngx_uint_t                    status = once->rq->r->headers_out.status;
     const ngx_http_upstream_t    *u;
     const ngx_http_ag_dispatch_t *d = once->dispatch;
 
-    if (d && d->handled && r->upstream == d->earlier) {
-        return (ngx_http_ag_progress_t){ true, r->headers_out.status };
+    /* DAV has no handler to wrap, and shows only by its success. */
+    if (d ? d->local
+          : (status / 100 == 2 && !once->rq->answered
+             && !ngx_http_ag_request_lost_method(once->rq)))
+    {
+        return (ngx_http_ag_progress_t){ true, status };
     }
 
-    if (d == NULL || !d->sent) {
-        return (ngx_http_ag_progress_t){ false, 0 };
+    u = d ? d->recipient : NULL;
+
+    if (u == NULL || u->state->header_time == (ngx_msec_t) -1) {
+        return (ngx_http_ag_progress_t){ u != NULL, 0 };
     }
 
-    u = d->upstream;
-
-    return (ngx_http_ag_progress_t){ true,
-                                     u->state->header_time == (ngx_msec_t) -1
-                                         ? 0
-                                         : u->headers_in.status_n };
+    return (ngx_http_ag_progress_t){ true, u->headers_in.status_n };
 }
 
 
@@ -63,12 +67,28 @@ ngx_http_ag_dispatch_write(void *data, ngx_chain_t *in)
     rc = d->output_filter(d->output_ctx, in);
 
     /* Until a byte has left, the next server may still be tried. */
-    if (rc != NGX_ERROR || d->upstream->peer.connection->sent) {
-        d->sent = true;
+    if (d->carries && (rc != NGX_ERROR || d->upstream->peer.connection->sent)) {
+        d->recipient = d->upstream;
         d->conf.next_upstream = 0;
     }
 
     return rc;
+}
+
+
+/* The next Accept-Encoding header, or NULL. */
+static ngx_table_elt_t *
+ngx_http_ag_dispatch_next_codings(ngx_http_ag_headers_t *walk)
+{
+    ngx_table_elt_t *h;
+
+    do {
+        h = ngx_http_ag_headers_next(walk);
+    } while (h
+             && !ag_str_equal(ngx_http_ag_header_name(h),
+                              ag_literal("accept-encoding")));
+
+    return h;
 }
 
 
@@ -77,25 +97,29 @@ ngx_http_ag_dispatch_create_request(ngx_http_request_t *r)
 {
     ngx_int_t               rc;
     ngx_str_t               accepted;
-    ngx_table_elt_t        *h;
+    ngx_table_elt_t        *first, *h;
     ngx_http_upstream_t    *u = r->upstream;
+    ngx_http_ag_headers_t   walk = ngx_http_ag_headers(&r->headers_in.headers);
     ngx_http_ag_dispatch_t *d = ngx_http_ag_request_find(r)->once->dispatch;
 
     /* The response must suit any retry, and only gzip can be undone for one. */
-    h = ngx_http_ag_header_find(r, ag_literal("accept-encoding"));
+    first = ngx_http_ag_dispatch_next_codings(&walk);
 
-    if (h) {
-        accepted = h->value;
+    if (first) {
+        accepted = first->value;
+    }
+
+    for (h = first; h; h = ngx_http_ag_dispatch_next_codings(&walk)) {
         h->value =
-            ngx_http_ag_ngx_str(ag_accept_allows_gzip(ngx_http_ag_str(accepted))
+            ngx_http_ag_ngx_str(ag_accept_allows_gzip(ngx_http_ag_str(h->value))
                                     ? ag_literal("gzip")
                                     : ag_literal("identity"));
     }
 
     rc = d->create_request(r);
 
-    if (h) {
-        h->value = accepted;
+    if (first) {
+        first->value = accepted;
     }
 
     /* gRPC has just set a filter of its own. */
@@ -131,10 +155,10 @@ static ngx_int_t
 ngx_http_ag_dispatch_content(ngx_http_request_t *r)
 {
     ngx_int_t               rc;
+    ngx_http_upstream_t    *earlier = r->upstream;
     ngx_http_ag_dispatch_t *d = ngx_http_ag_request_find(r)->once->dispatch;
 
-    d->handled = true;
-    d->earlier = r->upstream;
+    d->local |= d->carries;
 
     /*
      * The body has been read, so the handler would connect and send before it
@@ -146,9 +170,12 @@ ngx_http_ag_dispatch_content(ngx_http_request_t *r)
     rc = d->content(r);
     r->aio = 0;
 
-    if (rc == NGX_DONE && r->upstream != d->earlier
-        && r->upstream != d->upstream && r->upstream->cleanup == NULL
-        && r->upstream->state == NULL)
+    if (d->carries && r->upstream != earlier) {
+        d->local = false;
+    }
+
+    if (rc == NGX_DONE && r->upstream != earlier && r->upstream != d->upstream
+        && r->upstream->cleanup == NULL && r->upstream->state == NULL)
     {
         ngx_http_ag_dispatch_start(r, d);
 
@@ -164,7 +191,7 @@ ngx_http_ag_dispatch_content(ngx_http_request_t *r)
 static ngx_int_t
 ngx_http_ag_dispatch_refuse(ngx_http_ag_once_t *once)
 {
-    ngx_uint_t             status = once->dispatch->upstream->state->status;
+    ngx_uint_t             status = once->dispatch->recipient->state->status;
     ngx_http_ag_refusal_t *refusal;
 
     refusal = ngx_palloc(once->rq->r->pool, sizeof(ngx_http_ag_refusal_t));
@@ -189,13 +216,26 @@ ngx_http_ag_dispatch_refuse(ngx_http_ag_once_t *once)
 ngx_int_t
 ngx_http_ag_idempotency_forward(ngx_http_ag_request_t *rq)
 {
+    bool                carries = !ngx_http_ag_request_lost_method(rq);
     ngx_http_request_t *r = rq->r;
     ngx_http_ag_once_t *once = rq->once;
 
-    if (!ngx_http_ag_once_holds_claim(once) || r->content_handler == NULL
-        || r->content_handler == ngx_http_ag_dispatch_content
-        || ngx_http_ag_request_lost_method(rq) || ngx_http_ag_once_is_dry(once))
+    if (!ngx_http_ag_once_holds_claim(once) || ngx_http_ag_once_is_dry(once)
+        || r->content_handler == ngx_http_ag_dispatch_content)
     {
+        return NGX_OK;
+    }
+
+    /* A page gets no order, and may be stored: it must be there in full. */
+    if (!carries) {
+        r->disable_not_modified = 1;
+
+        if (ngx_http_ag_body_drop(r) != NGX_OK) {
+            return NGX_ERROR;
+        }
+    }
+
+    if (r->content_handler == NULL) {
         return NGX_OK;
     }
 
@@ -206,10 +246,11 @@ ngx_http_ag_idempotency_forward(ngx_http_ag_request_t *rq)
         }
     }
 
-    if (once->dispatch->sent) {
+    if (carries && once->dispatch->recipient) {
         return ngx_http_ag_dispatch_refuse(once);
     }
 
+    once->dispatch->carries = carries;
     once->dispatch->content = r->content_handler;
     r->content_handler = ngx_http_ag_dispatch_content;
 

@@ -14,8 +14,7 @@
 #define NGX_HTTP_AG_MIN_STORED           ((size_t) 4096)
 
 typedef struct {
-    ngx_array_t
-        settings; /* of ngx_http_ag_once_conf_t *: those that are not off */
+    ngx_array_t settings; /* of ngx_http_ag_once_conf_t *, but for "off" */
 } ngx_http_ag_once_main_conf_t;
 
 

@@ -41,6 +41,10 @@ struct ngx_http_ag_once_s {
     ngx_http_ag_once_status_t      status;
     bool                           decided;
 
+    /* What the locations on the way have asked for; "conf" is one of these. */
+    const ngx_http_ag_once_conf_t *asked[NGX_HTTP_MAX_URI_CHANGES + 1];
+    ngx_uint_t                     nasked;
+
     /* Who asks, and for what.  The key is empty under "dedupe=". */
     bool     prepared;
     ag_str_t key;

@@ -18,26 +18,19 @@
 #define NGX_HTTP_AG_MIN_SHARED_KEY 16
 
 
-/* A location's own word outranks an inherited one, and "off" lifts nothing. */
-static bool
-ngx_http_ag_once_outranks(const ngx_http_ag_once_conf_t *here,
-                          const ngx_http_ag_once_conf_t *earlier)
-{
-    return here->of_location && here->mode != NGX_HTTP_AG_ONCE_OFF
-           && (here->mode > earlier->mode
-               || (here->mode == earlier->mode && !earlier->of_location));
-}
-
-
 ngx_int_t
 ngx_http_ag_idempotency_collect(ngx_http_ag_request_t *rq)
 {
-    ngx_http_ag_once_t          *once = rq->once;
-    ngx_http_ag_once_loc_conf_t *lcf;
+    ngx_http_ag_once_t            *once = rq->once;
+    ngx_http_ag_once_loc_conf_t   *lcf;
+    const ngx_http_ag_once_conf_t *here;
 
     lcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_idempotency_module);
+    here = lcf->settings;
 
-    if (!rq->subject.write || lcf->settings == NULL) {
+    if (!rq->subject.write || ngx_http_ag_request_lost_method(rq)
+        || (once ? once->entry != NULL : here == NULL))
+    {
         return NGX_OK;
     }
 
@@ -47,15 +40,29 @@ ngx_http_ag_idempotency_collect(ngx_http_ag_request_t *rq)
             return NGX_ERROR;
         }
 
-    } else if (once->entry
-               || !ngx_http_ag_once_outranks(lcf->settings, once->conf)) {
+        *once = (ngx_http_ag_once_t){
+            .rq = rq, .conf = here, .asked = { here }, .nasked = 1
+        };
+        ngx_queue_init(&once->waiter);
+
+        rq->once = once;
+
         return NGX_OK;
     }
 
-    *once = (ngx_http_ag_once_t){ .rq = rq, .conf = lcf->settings };
-    ngx_queue_init(&once->waiter);
+    /* Nothing is claimed yet, so this location may decide anew. */
+    once->prepared = false;
+    once->decided = false;
+    once->status = NGX_HTTP_AG_ONCE_NONE;
+    once->key = ag_literal("");
 
-    rq->once = once;
+    /* Only a location's own word counts now, and its "off" lifts nothing. */
+    if (here && here->of_location && here->mode != NGX_HTTP_AG_ONCE_OFF
+        && here != once->asked[once->nasked - 1]
+        && once->nasked < ag_countof(once->asked))
+    {
+        once->asked[once->nasked++] = here;
+    }
 
     return NGX_OK;
 }
@@ -64,11 +71,46 @@ ngx_http_ag_idempotency_collect(ngx_http_ag_request_t *rq)
 bool
 ngx_http_ag_idempotency_needs_identity(const ngx_http_ag_request_t *rq)
 {
-    const ngx_http_ag_once_conf_t *conf = rq->once ? rq->once->conf : NULL;
+    ngx_uint_t                     i;
+    const ngx_http_ag_once_conf_t *conf;
 
-    return conf
-           && (conf->dedupe || conf->selector.has_class
-               || conf->selector.has_name || conf->selector.terms);
+    for (i = 0; rq->once && i < rq->once->nasked; i++) {
+        conf = rq->once->asked[i];
+
+        if (conf->dedupe || conf->selector.has_class || conf->selector.has_name
+            || conf->selector.terms)
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+/*
+ * Of the settings that select the request: the strictest, then a location's
+ * own, then the first.  False if there are none.
+ */
+static bool
+ngx_http_ag_once_choose(ngx_http_ag_once_t *once)
+{
+    ngx_uint_t                     i;
+    const ngx_http_ag_once_conf_t *conf, *best = NULL;
+
+    for (i = 0; i < once->nasked; i++) {
+        conf = once->asked[i];
+
+        if (conf->mode != NGX_HTTP_AG_ONCE_OFF
+            && (best == NULL || conf->mode > best->mode
+                || (conf->mode == best->mode && !best->of_location))
+            && ag_selector_match(&conf->selector, &once->rq->subject))
+        {
+            once->conf = best = conf;
+        }
+    }
+
+    return best != NULL;
 }
 
 
@@ -124,8 +166,7 @@ ngx_http_ag_once_prepare(ngx_http_ag_once_t *once)
     once->prepared = true;
     once->decided = true;
 
-    if (once->conf->mode == NGX_HTTP_AG_ONCE_OFF
-        || !ag_selector_match(&once->conf->selector, &rq->subject))
+    if (ngx_http_ag_reservation_is_early(rq) || !ngx_http_ag_once_choose(once))
     {
         return NGX_OK;
     }

@@ -185,6 +185,10 @@ ngx_http_ag_reserve(ngx_http_ag_request_t *rq)
         return NGX_OK;
     }
 
+    if (ngx_http_ag_reservation_is_early(rq)) {
+        return NGX_OK;
+    }
+
     rc = ngx_http_ag_fleet_await(rq);
     if (rc != NGX_OK) {
         return rc;

@@ -32,6 +32,19 @@ typedef struct {
 ngx_int_t ngx_http_ag_reservation_add_nonce(ngx_http_ag_request_t     *rq,
                                             const ngx_http_ag_nonce_t *nonce);
 
+/*
+ * Whether to take nothing yet.  With no handler here, only "index" or
+ * "error_page" can lead a POST or PATCH to an application: to another location,
+ * which has yet to authenticate it.
+ */
+static ngx_inline bool
+ngx_http_ag_reservation_is_early(const ngx_http_ag_request_t *rq)
+{
+    return rq->r->content_handler == NULL
+           && (rq->r->method & (NGX_HTTP_POST | NGX_HTTP_PATCH));
+}
+
+
 /* NULL when there is no memory. */
 const ngx_http_ag_token_t *ngx_http_ag_reservation_token(
     ngx_http_ag_request_t *rq);
