@@ -37,10 +37,10 @@ const mistakes = [
   [located(sound), /not allowed here/],
 
   ['agent_limit nowhere;', /unknown zone "nowhere"; define it/],
-  [`${sound} agent_limit zone=z;`, /unknown zone "zone=z"/],
+  [`${sound} agent_limit zone=z;`, /with no "zone="/],
   [`${sound} agent_limit z cost=6;`, /above the zone's burst/],
   [`${sound} agent_limit z cost=0;`, /whole number from 1/],
-  [`${sound} agent_limit z burst=5;`, /"burst=5"/],
+  [`${sound} agent_limit z burst=5;`, /"burst=5": it belongs to "agent_limit_zone"/],
   [`${sound} agent_limit z class=robot;`, /robot/],
   [`${sound} agent_limit z bot=Nobody;`, /Nobody/],
 
@@ -51,6 +51,8 @@ const mistakes = [
 ];
 
 const doubts = [
+  ...['ip,agent', '$host:$http_key,ip', 'key-$http_key,ip']
+    .map((key) => [zone(`key=${key} rate=1r/s burst=5`), /is never empty, so those after it are not used/]),
   [zone('key=session rate=1r/s burst=5'), /without "agent_session"/],
   [zone('key=account,ip rate=1r/s burst=5'), /without "agent_account"/],
   [zone('key=ip rate=1r/s burst=5 on_error=deny'), /without "agent_redis"/],
@@ -69,7 +71,8 @@ for (const [level, status, cases] of [['emerg', 1, mistakes], ['warn', 0, doubts
 
 for (const directives of [
   `agent_limit z cost=5; ${sound}`,
-  zone('key=IP,Agent rate=1000000000R/S burst=1000000000'),
+  zone('key=$http_key${arg_key},ip rate=1r/s burst=5'),
+  zone('key=Agent,IP rate=1000000000R/S burst=1000000000'),
   `${zone('key=session rate=1r/d burst=3650')} ${located('agent_session $cookie_sid;')}`,
   `agent_session $cookie_sid; ${located('agent_session "";')}`,
 ]) {
@@ -77,3 +80,9 @@ for (const directives of [
     assert.deepEqual(await check(directives), { status: 0, lines: [] });
   });
 }
+
+test('a limit that nothing switches on is warned of', async () => {
+  const { status, message } = await checkConfig({ http: `${sound} agent_limit z;` });
+  assert.equal(status, 0);
+  assert.match(message, /\[warn\].*"agent_guard" is off everywhere/);
+});

@@ -139,3 +139,31 @@ testBothStores('subrequests pay nothing, and a limited request is not mirrored',
   assert.deepEqual(tokensLeft(await ask('curl', '/app', withCookie('sid=a'))), { address: 46, session: 48, last: 49 });
   assert.equal(origin.hits('/copy'), copies + 2);
 });
+
+const pages = {
+  zones: zone('address', 'agent,ip', 3) + zone('session', 'session', 1),
+  server: `
+    agent_session $cookie_sid;
+    proxy_intercept_errors on;
+    location = /whoami { internal; ${pass} }
+    location /limited  { agent_limit session; empty_gif; }
+    location /exempt   { agent_exempt class=any; empty_gif; }
+    location /login    { agent_limit address; auth_request /whoami; error_page 401 /$arg_page; ${pass} }
+    location /missing  { agent_limit address; error_page 404 /$cookie_page; ${pass} }`,
+};
+
+for (const page of ['limited', 'exempt']) {
+  testBothStores(`an error page that is ${page} refunds no wrong password`, pages, async ({ machines: [nginx] }) => {
+    await nginx.ask('curl', '/limited', withCookie('sid=a'));
+    const checks = origin.hits('/whoami');
+    for (let i = 0; i < 6; i++) await nginx.ask('curl', `/login?page=${page}`, bearer('wrong'));
+    assert.equal(origin.hits('/whoami') - checks, 3);
+  });
+
+  testBothStores(`an error page that is ${page} neither refunds nor refuses a write that was made`, pages,
+    async ({ ask, statuses }) => {
+      await ask('curl', '/limited', withCookie('sid=a'));
+      assert.deepEqual(await statuses(5, 'curl', '/missing', { ...withCookie(`sid=a; page=${page}`), body: 'an order' }),
+        [404, 404, 404, 429, 429]);
+    });
+}

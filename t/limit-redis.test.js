@@ -3,7 +3,9 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import http2 from 'node:http2';
+import { text } from 'node:stream/consumers';
 import { test } from 'node:test';
+import { promisify } from 'node:util';
 import {
   fleetOf, showVariables, startOrigin, startRedis, startRedisProxy, thisFile, until, variablesOf,
 } from './lib/index.js';
@@ -27,6 +29,7 @@ const options = {
     ${metricsLocation}
     location /       { agent_limit z; agent_limit session; ${pass} }
     location /strict { agent_limit z; agent_limit strict; ${pass} }
+    location /crowd  { agent_limit strict; empty_gif; }
     location /dry    { agent_guard dry_run; agent_limit strict; ${pass} }
     location /busy   { agent_limit busy; empty_gif; }`,
 };
@@ -168,20 +171,63 @@ for (const hours of [-24, 24]) {
   });
 }
 
-test('a client that hangs up while Redis is asked reaches no application', async (t) => {
-  const { proxy, nginx, other } = await startPair(t);
+test('a client that half-closes while Redis is asked gets its answer', async (t) => {
+  const { proxy, nginx } = await startPair(t);
   const held = proxy.holdReplies(charge);
-  const hangUp = new AbortController();
-  const gone = assert.rejects(nginx.ask('curl', '/gone', { signal: hangUp.signal }));
+  const socket = await nginx.connect();
 
+  socket.allowHalfOpen = true;
+  socket.write('GET /busy HTTP/1.0\r\nHost: shop.example\r\n\r\n');
   await held.reached();
-  hangUp.abort();
-  await gone;
-  await nginx.log.waitFor(/client prematurely closed connection/);
+  socket.end();
+  await nginx.request('/metrics');
   held.release();
 
-  assert.equal(await siteOf([nginx, other]).room('curl', '/'), 4);
-  assert.equal(origin.hits('/gone'), 0);
+  assert.match(await text(socket), /^HTTP\/1.1 200/);
+});
+
+test('thousands of requests may wait for Redis at once', async (t) => {
+  const { proxy, nginx } = await startPair(t);
+  const held = proxy.holdReplies(charge);
+  const answers = [];
+
+  for (let i = 0; i < 40; i++) {
+    const socket = await nginx.connect({ via: 'h2c' });
+    const session = http2.connect('http://shop.example', { createConnection: () => socket });
+    await once(session, 'remoteSettings');
+    const streams = Array.from({ length: 110 }, (_, j) => session.request(
+      { ':path': '/crowd', 'x-forwarded-for': `198.18.${i}.${j}` }).resume());
+    answers.push(Promise.all(streams.map((stream) => once(stream, 'response'))).finally(() => session.destroy()));
+    await Promise.all(streams.map((stream) => stream.pending && once(stream, 'ready')));
+    await promisify(session.ping).call(session);
+  }
+  await nginx.request('/metrics');
+  held.release();
+
+  const statuses = (await Promise.all(answers)).flat().map(([head]) => head[':status']);
+  assert.deepEqual(new Set(statuses), new Set([200]));
+});
+
+test('a worker that is slow to write does not take Redis for silent', async (t) => {
+  const redis = await startRedis(t);
+  const nginx = await startMachine(t, fleetOf(redis, { timeout: '500ms' }), {
+    ...options,
+    files: { users: `ann:$2b$14$${'a'.repeat(53)}\n` },
+    server: `${options.server} location /login { auth_basic shop; auth_basic_user_file users; empty_gif; }`,
+  });
+  await untilShared(nginx);
+
+  // One turn has both: a charge, and then a second or so of bcrypt.
+  const socket = await nginx.connect({ via: 'h2c' });
+  const session = http2.connect('http://shop.example', { createConnection: () => socket });
+  await once(session, 'remoteSettings');
+  const streams = [{ ':path': '/crowd' }, { ':path': '/login', 'authorization': `Basic ${btoa('ann:guess')}` }]
+    .map((head) => once(session.request(head).resume(), 'response'));
+
+  const statuses = (await Promise.all(streams)).map(([head]) => head[':status']);
+  session.destroy();
+  nginx.log.allow(/password mismatch/);
+  assert.deepEqual(statuses, [200, 401]);
 });
 
 test('streams that are reset while Redis is asked harm no other', async (t) => {

@@ -67,18 +67,17 @@ for (const [name, begin] of Object.entries(silences)) {
   });
 }
 
-test('a limit and a nonce share one timeout', async (t) => {
+test('a request whose limit has timed out does not wait for its nonce too', async (t) => {
   const origin = await startOrigin(t);
   const { proxy, machine } = await setUp(t, {
-    timeout: '3s',
+    timeout: '1s',
     server: `location /order { agent_limit once; proxy_pass ${origin.url}; }`,
   });
 
-  // The limit's reply takes part of the time, and the nonce's never comes.
-  proxy.delay(1500, charges);
+  proxy.swallow(charges);
   proxy.swallow(/ag:n1:/);
   assert.equal((await machine.request(newOrder(`/order?k=${newKey()}`))).status, 200);
-  assert.equal(await machine.metric('redis_failures_total'), 0);
+  assert.equal(machine.log.lines(/is down: timed out/).length, 1);
 });
 
 test('a zone with on_error=deny answers 503 while Redis is away', async (t) => {

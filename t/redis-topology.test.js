@@ -11,7 +11,9 @@ const nowhere = `redis://127.0.0.1:${await reservePort()}`;
 const origin = await startOrigin(thisFile);
 const cluster = await startCluster(thisFile);
 const [a, b, c] = await startMachines(thisFile, 3, cluster, {
+  http: 'agent_limit_zone second key=$arg_second rate=1r/h burst=3;',
   server: `
+    location /pair { agent_limit thrice; agent_limit second; empty_gif; }
     location /both { agent_limit thrice; agent_limit once; empty_gif; }
     location /order { proxy_pass ${origin.url}; }`,
 });
@@ -73,6 +75,16 @@ test('ASK is followed while a slot is half migrated, also to a shard without the
   await move.finish();
   assert.equal(await b.take('thrice', key), 429);
   await assertNoFailure();
+});
+
+test('tokens that are refunded on a Cluster are not missed by the machine', async () => {
+  const [spent, shared] = [newKey(), newKey()];
+  const pair = (machine, second) => machine.request(`/pair?k=${shared}&second=${second}`).then(({ status }) => status);
+  for (let i = 0; i < 3; i++) await b.request(`/pair?k=${newKey()}&second=${spent}`);
+
+  assert.deepEqual(await Promise.all([pair(a, spent), pair(a, spent), pair(a, spent)]), [429, 429, 429]);
+  for (let i = 0; i < 3; i++) await until(async () => await pair(a, newKey()) === 200, 'a refunded token');
+  assert.equal(await pair(a, newKey()), 429);
 });
 
 test('a nonce is spent on every machine of a Cluster', async () => {

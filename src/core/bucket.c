@@ -125,14 +125,14 @@ ag_bucket_give_back(const ag_table_t *table, ag_table_key_t key,
 
 
 void
-ag_bucket_raise(const ag_table_t *table, ag_table_key_t key, int64_t full,
-                int64_t now)
+ag_bucket_learn(const ag_table_t *table, ag_table_key_t key, int64_t full,
+                bool exactly, int64_t now)
 {
     ag_table_entry_t *entry;
 
     entry = ag_table_find(table, key, now);
 
-    if (full > (entry ? entry->expires : now)) {
+    if (full > (entry ? entry->expires : now) || (entry && exactly)) {
         ag_bucket_set(table, entry, key, full, now);
     }
 }

@@ -38,9 +38,9 @@ bool ag_bucket_take(const ag_table_t *table, ag_table_key_t key,
 void ag_bucket_give_back(const ag_table_t *table, ag_table_key_t key,
                          const ag_rate_t *rate, int64_t tokens, int64_t now);
 
-/* Learns that the bucket will be full no sooner than this. */
-void ag_bucket_raise(const ag_table_t *table, ag_table_key_t key, int64_t full,
-                     int64_t now);
+/* Learns that the bucket will be full no sooner than this, or exactly then. */
+void ag_bucket_learn(const ag_table_t *table, ag_table_key_t key, int64_t full,
+                     bool exactly, int64_t now);
 
 /* Guards the bucket against a flood of new keys, if there is room. */
 void ag_bucket_keep(const ag_table_t *table, ag_table_key_t key, int64_t now);

@@ -291,3 +291,22 @@ ngx_http_ag_conf_find_module(ngx_conf_t *cf, const char *name)
 
     return *module;
 }
+
+
+bool
+ngx_http_ag_is_variable(ag_str_t text)
+{
+    size_t i;
+
+    if (text.len < 2 || text.data[0] != '$') {
+        return false;
+    }
+
+    for (i = 1; i < text.len; i++) {
+        if (!isalnum(text.data[i]) && text.data[i] != '_') {
+            return false;
+        }
+    }
+
+    return true;
+}

@@ -83,4 +83,7 @@ ngx_int_t ngx_http_ag_conf_variables(ngx_conf_t                   *cf,
 /* A module of this nginx by name; NULL if it was built without it. */
 ngx_module_t *ngx_http_ag_conf_find_module(ngx_conf_t *cf, const char *name);
 
+/* Whether it is "$name" and no more. */
+bool ngx_http_ag_is_variable(ag_str_t text);
+
 #endif /* NGX_HTTP_AG_CONF_H */

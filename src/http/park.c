@@ -7,8 +7,8 @@ struct ngx_http_ag_parking_s {
     ngx_event_t event;
     ngx_queue_t link;
     bool        queued;
+    bool        for_redis;
     ngx_msec_t  since;
-    ngx_msec_t *waited; /* may be NULL */
 };
 
 static ngx_uint_t ngx_http_ag_parked;
@@ -22,7 +22,7 @@ ngx_http_ag_park_leave(void *data)
     if (parking->queued) {
         ngx_queue_remove(&parking->link);
         parking->queued = false;
-        ngx_http_ag_parked--;
+        ngx_http_ag_parked -= !parking->for_redis;
     }
 
     if (parking->event.timer_set) {
@@ -44,9 +44,8 @@ ngx_http_ag_park_resume(ngx_event_t *ev)
 
     ngx_http_ag_park_leave(rq->parking);
 
-    if (rq->parking->waited) {
-        *rq->parking->waited += ngx_current_msec - rq->parking->since;
-        rq->parking->waited = NULL;
+    if (rq->parking->for_redis) {
+        rq->redis_waited += ngx_current_msec - rq->parking->since;
     }
 
     ngx_http_set_log_request(c->log, r);
@@ -84,16 +83,13 @@ ngx_http_ag_park_create(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
-ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
-                 ngx_msec_t deadline)
+static ngx_int_t
+ngx_http_ag_park_enter(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
+                       ngx_msec_int_t left, bool for_redis)
 {
-    ngx_msec_int_t      left;
     ngx_http_request_t *r = rq->r;
 
-    left = (ngx_msec_int_t) (deadline - ngx_current_msec);
-
-    if (left <= 0 || ngx_http_ag_parked >= NGX_HTTP_AG_MAX_PARKED) {
+    if (left <= 0) {
         return NGX_DECLINED;
     }
 
@@ -109,11 +105,16 @@ ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
 
     ngx_queue_insert_tail(queue, &rq->parking->link);
     rq->parking->queued = true;
-    ngx_http_ag_parked++;
+    rq->parking->for_redis = for_redis;
+    rq->parking->since = ngx_current_msec;
+    ngx_http_ag_parked += !for_redis;
 
     ngx_add_timer(&rq->parking->event, (ngx_msec_t) left);
 
-    r->read_event_handler = ngx_http_test_reading;
+    /* A reply comes so soon that a client who half-closes is not dropped. */
+    r->read_event_handler = (for_redis && r->http_version < NGX_HTTP_VERSION_20)
+                                ? ngx_http_block_reading
+                                : ngx_http_test_reading;
     r->write_event_handler = ngx_http_request_empty_handler;
 
     return NGX_AGAIN;
@@ -121,19 +122,23 @@ ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
 
 
 ngx_int_t
-ngx_http_ag_park_within(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
-                        ngx_msec_t limit, ngx_msec_t *waited)
+ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
+                 ngx_msec_t deadline)
 {
-    ngx_int_t rc;
-
-    rc = ngx_http_ag_park(rq, queue, ngx_current_msec + limit - *waited);
-
-    if (rc == NGX_AGAIN) {
-        rq->parking->since = ngx_current_msec;
-        rq->parking->waited = waited;
+    if (ngx_http_ag_parked >= NGX_HTTP_AG_MAX_PARKED) {
+        return NGX_DECLINED;
     }
 
-    return rc;
+    return ngx_http_ag_park_enter(
+        rq, queue, (ngx_msec_int_t) (deadline - ngx_current_msec), false);
+}
+
+
+ngx_int_t
+ngx_http_ag_park_for_redis(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
+                           ngx_msec_int_t patience)
+{
+    return ngx_http_ag_park_enter(rq, queue, patience, true);
 }
 
 

@@ -6,6 +6,10 @@
 #include "http/request.h"
 
 
+/* Milliseconds, for a command: its own timeout ends the wait much sooner. */
+#define NGX_HTTP_AG_BACKSTOP 180000
+
+
 /*
  * Holds the request in the queue until that is woken or the deadline, a value
  * of ngx_current_msec, has come; its phase then runs again.  A request that
@@ -17,9 +21,13 @@
 ngx_int_t ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
                            ngx_msec_t deadline);
 
-/* The same, for waits that share a time limit; adds this one to *waited. */
-ngx_int_t ngx_http_ag_park_within(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
-                                  ngx_msec_t limit, ngx_msec_t *waited);
+/*
+ * The same however many wait, or a burst could pass for an outage.  The time
+ * is added to "redis_waited".
+ */
+ngx_int_t ngx_http_ag_park_for_redis(ngx_http_ag_request_t *rq,
+                                     ngx_queue_t           *queue,
+                                     ngx_msec_int_t         patience);
 
 /* Empties the queue.  Its requests go on after the caller has returned. */
 void ngx_http_ag_wake(ngx_queue_t *queue);

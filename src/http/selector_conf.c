@@ -3,26 +3,6 @@
 #include "http/module.h"
 
 
-/* Any text beside the variable would make a condition always true. */
-static bool
-ngx_http_ag_is_variable(ag_str_t text)
-{
-    size_t i;
-
-    if (text.len < 2 || text.data[0] != '$') {
-        return false;
-    }
-
-    for (i = 1; i < text.len; i++) {
-        if (!isalnum(text.data[i]) && text.data[i] != '_') {
-            return false;
-        }
-    }
-
-    return true;
-}
-
-
 const char *
 ngx_http_ag_param_selector(ngx_conf_t *cf, ngx_str_t *arg, void *field)
 {
@@ -41,6 +21,7 @@ ngx_http_ag_param_selector(ngx_conf_t *cf, ngx_str_t *arg, void *field)
                    : ngx_http_ag_conf_cure(cf, error.text);
     }
 
+    /* Any text beside the variable would make the condition always true. */
     if (!ngx_http_ag_is_variable(rest)) {
         return "write if=$variable; to negate, compare or combine, use a "
                "\"map\"";

@@ -85,6 +85,7 @@ ngx_ag_redis_node_close(ngx_ag_redis_node_t *node)
     node->state = NGX_AG_REDIS_DOWN;
     node->trusted = false;
     node->suspect = false;
+    node->overdue = false;
     node->out = NULL;
 
     ngx_ag_redis_dial_close(&node->dial);
@@ -189,6 +190,14 @@ ngx_ag_redis_node_timer(ngx_event_t *ev)
                ? (ngx_msec_int_t) (node->since + NGX_AG_REDIS_DIAL_TIMEOUT
                                    - ngx_current_msec)
                : ngx_ag_redis_node_time_left(node, &node->sent);
+
+    /* The reply may be there, and a busy worker not have come to it yet. */
+    node->overdue = (left <= 0 && !node->overdue);
+
+    if (node->overdue) {
+        ngx_ag_redis_node_set_timer(node, 1);
+        return;
+    }
 
     if (left <= 0) {
         if (node->state == NGX_AG_REDIS_UP && !node->suspect) {
@@ -338,7 +347,21 @@ ngx_ag_redis_node_survey(ngx_ag_redis_node_t *node)
 static void
 ngx_ag_redis_node_flush_posted(ngx_event_t *ev)
 {
-    ngx_ag_redis_node_flush(ev->data);
+    ngx_chain_t            *cl;
+    ngx_ag_redis_command_t *command;
+    ngx_ag_redis_node_t    *node = ev->data;
+
+    /* The turn may have been long, which is not the server's doing. */
+    ngx_time_update();
+
+    for (cl = node->out; cl; cl = cl->next) {
+        if (cl->buf->pos == cl->buf->start) {
+            command = ngx_queue_data(cl, ngx_ag_redis_command_t, chain);
+            command->queued = ngx_current_msec;
+        }
+    }
+
+    ngx_ag_redis_node_flush(node);
 }
 
 

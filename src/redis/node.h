@@ -33,6 +33,7 @@ struct ngx_ag_redis_node_s {
     bool       trusted;
     bool       reported; /* the log has it as down */
     bool       suspect;  /* it is up, but must first answer a probe */
+    bool       overdue;  /* and given one more turn */
     ngx_uint_t failures;
     ngx_msec_t since; /* the dial began, or it came up */
 

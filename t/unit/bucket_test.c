@@ -182,18 +182,21 @@ refills_after_the_clock_is_set_back(void **state)
 
 
 static void
-learns_only_of_a_higher_debt(void **state)
+learns_of_a_lower_debt_only_if_exact(void **state)
 {
     ag_rate_t      rate = rate_of("1r/h", 5);
     ag_table_t     table = new_table();
     ag_table_key_t key = new_key();
 
-    ag_bucket_raise(&table, key, START - HOUR, START);
+    ag_bucket_learn(&table, key, START - HOUR, false, START);
     assert_null(ag_table_find(&table, key, 0));
 
-    ag_bucket_raise(&table, key, START + 3 * HOUR, START);
-    ag_bucket_raise(&table, key, START + HOUR, START);
+    ag_bucket_learn(&table, key, START + 3 * HOUR, false, START);
+    ag_bucket_learn(&table, key, START + HOUR, false, START);
     assert_int_equal(drain(&table, key, &rate, 1, 99, START), 2);
+
+    ag_bucket_learn(&table, key, START + HOUR, true, START);
+    assert_int_equal(drain(&table, key, &rate, 1, 99, START), 4);
 }
 
 
@@ -249,7 +252,7 @@ main(void)
         cmocka_unit_test(agrees_with_a_bucket_that_counts_tokens),
         cmocka_unit_test(never_holds_more_than_its_burst),
         cmocka_unit_test(refills_after_the_clock_is_set_back),
-        cmocka_unit_test(learns_only_of_a_higher_debt),
+        cmocka_unit_test(learns_of_a_lower_debt_only_if_exact),
         cmocka_unit_test(keeps_a_client_at_its_limit_through_a_flood),
         cmocka_unit_test(leaves_most_places_to_nonces),
     };

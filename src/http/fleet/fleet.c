@@ -41,11 +41,24 @@ static ngx_http_ag_counter_t ngx_http_ag_redis_failures = {
 };
 
 
+static ngx_int_t
+ngx_http_ag_fleet_wait_briefly(ngx_http_ag_request_t *rq, ngx_queue_t *queue)
+{
+    ngx_msec_t left = ngx_http_ag_fleet_conf->redis.timeout - rq->redis_waited;
+
+    return ngx_http_ag_park_for_redis(rq, queue, (ngx_msec_int_t) left);
+}
+
+
 ngx_int_t
 ngx_http_ag_fleet_wait(ngx_http_ag_request_t *rq, ngx_queue_t *queue)
 {
-    return ngx_http_ag_park_within(
-        rq, queue, ngx_http_ag_fleet_conf->redis.timeout, &rq->redis_waited);
+    /*
+     * A command is timed from its write, and so not while this worker stalls.
+     */
+    return ngx_ag_redis_is_up(ngx_http_ag_fleet.redis)
+               ? ngx_http_ag_park_for_redis(rq, queue, NGX_HTTP_AG_BACKSTOP)
+               : ngx_http_ag_fleet_wait_briefly(rq, queue);
 }
 
 
@@ -89,7 +102,7 @@ ngx_http_ag_fleet_await(ngx_http_ag_request_t *rq)
         return NGX_OK;
     }
 
-    rc = ngx_http_ag_fleet_wait(rq, &ngx_http_ag_join.arrivals);
+    rc = ngx_http_ag_fleet_wait_briefly(rq, &ngx_http_ag_join.arrivals);
 
     return rc == NGX_DECLINED ? NGX_OK : rc;
 }
@@ -227,7 +240,10 @@ ngx_http_ag_fleet_checked(void *data, const redisReply *reply)
                 "agent guard: secret mismatch: Redis was filled under "
                 "another \"agent_secret\", so this machine cannot see "
                 "its records; use that secret, or name it as OLD_FILE, "
-                "or give this site another prefix=");
+                "or give this site another prefix=; if this secret is the "
+                "right one, correct the other machines and run "
+                "\"DEL %*ssecret1\"",
+                ngx_http_ag_fmt(ngx_http_ag_fleet_conf->prefix));
         }
     }
 }
@@ -286,6 +302,11 @@ static void
 ngx_http_ag_fleet_heartbeat(ngx_event_t *ev)
 {
     ngx_http_ag_fleet_heed();
+
+    /* An old worker must not bring back the record of a retired secret. */
+    if (ngx_exiting && ngx_http_ag_fleet.state >= NGX_HTTP_AG_FLEET_FOREIGN) {
+        return;
+    }
 
     if (!ngx_http_ag_join.checking) {
         ngx_http_ag_fleet_check();

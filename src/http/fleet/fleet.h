@@ -54,7 +54,7 @@ ngx_int_t ngx_http_ag_fleet_await(ngx_http_ag_request_t *rq);
 
 /*
  * Parks a request, as ngx_http_ag_park() does, for a reply that it can do
- * without.  All such waits together last one "timeout=" at most.
+ * without.  An outage costs all such waits together one "timeout=" at most.
  */
 ngx_int_t ngx_http_ag_fleet_wait(ngx_http_ag_request_t *rq, ngx_queue_t *queue);
 

@@ -14,9 +14,6 @@
 #define NGX_HTTP_AG_FIRST_PAUSE 10
 #define NGX_HTTP_AG_LAST_PAUSE  200
 
-/* The client has timeouts of its own; this one is only a backstop. */
-#define NGX_HTTP_AG_CLAIM_PATIENCE 180000
-
 
 bool
 ngx_http_ag_once_close(ngx_http_ag_once_t *once, ag_record_state_t state,
@@ -160,7 +157,6 @@ ngx_http_ag_once_told(void *data, const ngx_http_ag_found_t *found)
 static ngx_int_t
 ngx_http_ag_once_ask(ngx_http_ag_once_t *once)
 {
-    ngx_int_t           rc;
     ngx_http_ag_claim_t claim;
 
     once->within_quota = ngx_http_ag_once_charge(once, NGX_HTTP_AG_QUOTA_KEYS,
@@ -180,10 +176,8 @@ ngx_http_ag_once_ask(ngx_http_ag_once_t *once)
         return NGX_OK;
     }
 
-    rc = ngx_http_ag_park(once->rq, &once->waiter,
-                          ngx_current_msec + NGX_HTTP_AG_CLAIM_PATIENCE);
-
-    return rc == NGX_DECLINED ? NGX_OK : rc;
+    return ngx_http_ag_park_for_redis(once->rq, &once->waiter,
+                                      NGX_HTTP_AG_BACKSTOP);
 }
 
 

@@ -10,6 +10,9 @@
 /* Three doubles and a byte; see take.lua. */
 #define NGX_HTTP_AG_ORDER_SIZE 25
 
+/* Milliseconds. */
+#define NGX_HTTP_AG_RECHECK_PAUSE 100
+
 /* Nanoseconds; above any true answer, and safe to add to. */
 #define NGX_HTTP_AG_MAX_ANSWER 1e18
 
@@ -146,7 +149,8 @@ ngx_http_ag_order_apply(const ngx_http_ag_batch_t *batch,
     }
 
     /* Redis spoke after the batch was sent, so this errs towards the client. */
-    ag_bucket_raise(table, order->key, batch->sent + debt, now);
+    ag_bucket_learn(table, order->key, batch->sent + debt, order->tokens <= 0,
+                    now);
 
     if (short_of_tokens) {
         ag_bucket_keep(table, order->key, now);
@@ -374,4 +378,19 @@ void
 ngx_http_ag_batch_tell(const ngx_http_ag_charge_t *charge, int64_t tokens)
 {
     (void) ngx_http_ag_batch_add(charge, tokens);
+}
+
+
+void
+ngx_http_ag_batch_recheck(const ngx_http_ag_charge_t *charge)
+{
+    static ngx_msec_t last;
+
+    if (ngx_http_ag_fleet.state == NGX_HTTP_AG_FLEET_JOINED
+        && ngx_http_ag_fleet_is_cluster()
+        && ngx_current_msec - last >= NGX_HTTP_AG_RECHECK_PAUSE)
+    {
+        last = ngx_current_msec;
+        ngx_http_ag_batch_tell(charge, 0);
+    }
 }

@@ -18,4 +18,10 @@ void ngx_http_ag_batch_leave(ngx_http_ag_bill_t *bill);
 /* Debits tokens if the fleet's bucket has them, or returns them if negative. */
 void ngx_http_ag_batch_tell(const ngx_http_ag_charge_t *charge, int64_t tokens);
 
+/*
+ * Now and then asks after a bucket that this machine takes for empty: on a
+ * Cluster it may have heard of tokens that have since been refunded.
+ */
+void ngx_http_ag_batch_recheck(const ngx_http_ag_charge_t *charge);
+
 #endif /* NGX_HTTP_AG_BATCH_H */

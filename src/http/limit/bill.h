@@ -32,6 +32,8 @@ struct ngx_http_ag_charge_s {
     int64_t asked; /* those of "held" that were put to the fleet */
     int64_t paid;  /* those of "asked" that it has debited */
 
+    bool spent; /* on a password check or the application: not to be refunded */
+
     int64_t lease; /* when the lease that gave "leased" was granted */
     int64_t debt;  /* the bucket's, as far as is known */
 

@@ -87,6 +87,12 @@ ngx_http_ag_bill_hold(ngx_http_ag_bill_t *bill)
     }
 
     ngx_http_ag_store_unlock();
+
+    for (charge = bill->charges; charge; charge = charge->next) {
+        if (charge->result == NGX_HTTP_AG_LIMIT_LIMITED) {
+            ngx_http_ag_batch_recheck(charge);
+        }
+    }
 }
 
 
@@ -97,6 +103,10 @@ ngx_http_ag_bill_refund(ngx_http_ag_bill_t *bill)
     ngx_http_ag_charge_t *charge;
 
     for (charge = bill->charges; charge; charge = charge->next) {
+        if (charge->spent) {
+            continue;
+        }
+
         if (charge->leased) {
             ag_lease_give_back(&ngx_http_ag_leases, charge->key, charge->leased,
                                charge->lease);
@@ -169,7 +179,9 @@ ngx_http_ag_bill_pay_here(ngx_http_ag_request_t *rq, bool addresses_only)
     ngx_http_ag_bill_t *bill = rq->bill;
 
     /* An exemption lifts what earlier locations have asked for too. */
-    if (rq->exempt || bill->mode != rq->mode) {
+    if ((rq->exempt && !(bill->charges && bill->charges->spent))
+        || bill->mode != rq->mode)
+    {
         ngx_http_ag_bill_refund(bill);
 
         bill->charges = NULL;
@@ -177,7 +189,12 @@ ngx_http_ag_bill_pay_here(ngx_http_ag_request_t *rq, bool addresses_only)
         bill->mode = rq->mode;
     }
 
-    if (!rq->exempt && ngx_http_ag_bill_price(rq, addresses_only) != NGX_OK) {
+    /* To refuse a write that the application has had would invite a second. */
+    if (rq->exempt || (rq->subject.write && rq->r->upstream)) {
+        return NGX_OK;
+    }
+
+    if (ngx_http_ag_bill_price(rq, addresses_only) != NGX_OK) {
         return NGX_ERROR;
     }
 
@@ -190,7 +207,23 @@ ngx_http_ag_bill_pay_here(ngx_http_ag_request_t *rq, bool addresses_only)
 ngx_int_t
 ngx_http_ag_limit_addresses(ngx_http_ag_request_t *rq)
 {
-    return rq->bill ? ngx_http_ag_bill_pay_here(rq, true) : NGX_OK;
+    ngx_http_request_t   *r = rq->r;
+    ngx_http_ag_charge_t *charge;
+
+    if (rq->bill == NULL) {
+        return NGX_OK;
+    }
+
+    /* On an error page, or where the application has sent it. */
+    if (r->err_status || r->error_page || r->headers_out.www_authenticate
+        || r->upstream)
+    {
+        for (charge = rq->bill->charges; charge; charge = charge->next) {
+            charge->spent = true;
+        }
+    }
+
+    return ngx_http_ag_bill_pay_here(rq, true);
 }
 
 

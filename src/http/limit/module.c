@@ -74,7 +74,7 @@ ngx_http_ag_zone_add_key(ngx_conf_t *cf, ngx_http_ag_zone_t *zone,
                          ngx_str_t word)
 {
     ngx_uint_t              kind;
-    ngx_http_ag_zone_key_t *key;
+    ngx_http_ag_zone_key_t *key, *first;
 
     static const char *kinds[] = { "ip", "session", "account", "agent", NULL };
 
@@ -90,6 +90,14 @@ ngx_http_ag_zone_add_key(ngx_conf_t *cf, ngx_http_ag_zone_t *zone,
 
     *key =
         (ngx_http_ag_zone_key_t){ .kind = kind, .text = ngx_http_ag_str(word) };
+
+    first = zone->keys.elts;
+
+    if (kind == NGX_HTTP_AG_KEY_IP
+        && key == first + (first->kind == NGX_HTTP_AG_KEY_AGENT))
+    {
+        zone->by_address = true;
+    }
 
     if (kind != NGX_HTTP_AG_KEY_VALUE) {
         key->text = ag_cstr(kinds[kind]);
@@ -228,6 +236,14 @@ ngx_http_ag_limit_zone(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 }
 
 
+static const char *
+ngx_http_ag_param_of_zone(ngx_conf_t *cf, ngx_str_t *value, void *field)
+{
+    return "it belongs to \"agent_limit_zone\"; a limit has cost= and "
+           "selectors";
+}
+
+
 static char *
 ngx_http_ag_limit(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
@@ -240,8 +256,14 @@ ngx_http_ag_limit(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     static const ngx_http_ag_param_t params[] = {
         { "cost", ngx_http_ag_param_tokens, offsetof(ngx_http_ag_limit_t, cost),
           false },
+        { "rate", ngx_http_ag_param_of_zone, 0, false },
+        { "burst", ngx_http_ag_param_of_zone, 0, false },
         { NULL },
     };
+
+    if (memchr(value[1].data, '=', value[1].len)) {
+        return "begins with the name of a zone alone, with no \"zone=\"";
+    }
 
     lmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_limit_module);
 
@@ -296,6 +318,35 @@ ngx_http_ag_limit_bind(ngx_conf_t                          *cf,
 }
 
 
+static bool
+ngx_http_ag_key_may_be_empty(const ngx_http_ag_zone_key_t *key)
+{
+    ag_str_t rest, name;
+
+    if (key->kind != NGX_HTTP_AG_KEY_VALUE) {
+        return key->kind != NGX_HTTP_AG_KEY_IP;
+    }
+
+    rest = key->text;
+
+    if (ag_str_cut(&rest, '$').len) {
+        return false;
+    }
+
+    while (rest.len) {
+        name = ag_str_cut(&rest, '$');
+
+        if (!ngx_http_ag_is_variable(ag_str(name.data - 1, name.len + 1))
+            && name.data[name.len - 1] != '}')
+        {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
 static void
 ngx_http_ag_zone_warn(ngx_conf_t *cf, const ngx_http_ag_zone_t *zone)
 {
@@ -308,6 +359,15 @@ ngx_http_ag_zone_warn(ngx_conf_t *cf, const ngx_http_ag_zone_t *zone)
                   : NULL;
 
     for (i = 0; i < zone->keys.nelts; i++) {
+        if (i > 0 && !ngx_http_ag_key_may_be_empty(&keys[i - 1])) {
+            ngx_log_error(NGX_LOG_WARN, cf->log, 0,
+                          "the key \"%*s\" is never empty, so those after it "
+                          "are not used, in %*s",
+                          ngx_http_ag_fmt(keys[i - 1].text),
+                          ngx_http_ag_fmt(zone->place));
+            return;
+        }
+
         if (keys[i].kind == NGX_HTTP_AG_KEY_SESSION
             && !ngx_http_ag_caller_is_configured(cf, NGX_HTTP_AG_SESSION))
         {
@@ -348,6 +408,13 @@ ngx_http_ag_limit_init_main_conf(ngx_conf_t *cf, void *conf)
         if (ngx_http_ag_limit_bind(cf, lmcf, limits[i]) != NGX_OK) {
             return NGX_CONF_ERROR;
         }
+    }
+
+    if (lmcf->limits.nelts && ngx_http_ag_main_conf(cf)->switched_on.len == 0) {
+        ngx_log_error(NGX_LOG_WARN, cf->log, 0,
+                      "\"agent_guard\" is off everywhere: set it to \"on\" or "
+                      "\"dry_run\", or nothing applies the limit in %*s",
+                      ngx_http_ag_fmt(limits[0]->place));
     }
 
     for (i = 0; i < lmcf->zones.nelts; i++) {

@@ -46,6 +46,7 @@ typedef struct {
     ngx_array_t           keys; /* of ngx_http_ag_zone_key_t */
     ag_rate_t             rate;
     ngx_uint_t            deny_on_error;
+    bool                  by_address; /* "ip", after "agent" or first */
     ngx_http_ag_counter_t results;
 } ngx_http_ag_zone_t;
 

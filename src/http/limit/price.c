@@ -149,15 +149,6 @@ ngx_http_ag_bill_add(ngx_http_ag_request_t     *rq,
 }
 
 
-static bool
-ngx_http_ag_limit_is_by_address(const ngx_http_ag_limit_t *limit)
-{
-    const ngx_http_ag_zone_key_t *first = limit->zone->keys.elts;
-
-    return first->kind == NGX_HTTP_AG_KEY_IP;
-}
-
-
 ngx_int_t
 ngx_http_ag_bill_price(ngx_http_ag_request_t *rq, bool addresses_only)
 {
@@ -172,7 +163,7 @@ ngx_http_ag_bill_price(ngx_http_ag_request_t *rq, bool addresses_only)
         }
 
         for (limit = stop->limits; limit; limit = limit->next) {
-            if ((!addresses_only || ngx_http_ag_limit_is_by_address(limit))
+            if ((!addresses_only || limit->zone->by_address)
                 && ag_selector_match(&limit->selector, &rq->subject)
                 && ngx_http_ag_bill_add(rq, limit) != NGX_OK)
             {
