@@ -109,11 +109,13 @@ ag_str_cut(ag_str_t *rest, uint8_t separator)
     head = *rest;
     p = head.len ? memchr(head.data, separator, head.len) : NULL;
 
-    if (p != NULL) {
-        head.len = (size_t) (p - head.data);
+    if (p == NULL) {
+        *rest = ag_str_skip(head, head.len);
+        return head;
     }
 
-    *rest = ag_str_skip(*rest, head.len + (p != NULL));
+    head.len = (size_t) (p - head.data);
+    *rest = ag_str(p + 1, rest->len - head.len - 1);
 
     return head;
 }
