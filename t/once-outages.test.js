@@ -16,8 +16,9 @@ async function startSite(t, options) {
     startOrderMachine(t, proxy, origin, options), startOrderMachine(t, redis, origin)]);
 
   // So that Redis has the script, and a command that is held can run.
-  await machine.askUntil(orderTo(), unavailable);
-  await until(async () => (await redis.command('GETRANGE', (await redis.keys('ag:i1:*'))[0], 1, 1)) !== 'R');
+  const warmUp = orderTo();
+  await machine.askUntil(warmUp, unavailable, inProgress);
+  assert.equal(await other.askUntil(warmUp, inProgress, unknown), '201 run 1 replayed');
   await redis.command('DEL', ...await redis.keys('ag:i1:*'));
   return { redis, origin, proxy, machine, other };
 }
@@ -126,6 +127,76 @@ describe('a command', { concurrency: 4 }, () => {
 
     assert.equal(await other.askUntil(order, inProgress), '201 run 1');
     assert.equal(origin.hits(order.path), 1);
+  });
+});
+
+describe('a large response', { concurrency: 4 }, () => {
+  const body = 'teapot'.repeat(50_000);
+
+  async function startLarge(t) {
+    const site = await startSite(t);
+    const order = orderTo();
+    site.origin.serve(order.path, { body });
+    const ask = async (machine, ...passing) => (await machine.askUntil(order, ...passing)).replace(body, 'whole');
+    return { ...site, order, ask };
+  }
+
+  for (const [fault, command] of [['cutBefore', 'storeLarge'], ['cutAfter', 'storeLarge'], ['cutBefore', 'close']]) {
+    test(`is stored in spite of ${fault}(${command})`, async (t) => {
+      const { proxy, machine, other, ask } = await startLarge(t);
+      const cut = proxy[fault](commands[command]);
+
+      assert.equal(await ask(machine), '200 whole');
+      await cut.reached();
+      assert.equal(await ask(other, inProgress), '200 whole replayed');
+    });
+  }
+
+  test('that cannot be fetched gives 503, and stays on record', async (t) => {
+    const { proxy, machine, ask } = await startLarge(t);
+    assert.equal(await ask(machine), '200 whole');
+
+    proxy.cutAfter(commands.fetchLarge);
+    assert.equal(await ask(machine), unavailable);
+    assert.equal(await ask(machine, unavailable), '200 whole replayed');
+  });
+
+  test('is encrypted, outlives its record, and is fetched for the same request alone', async (t) => {
+    const { redis, proxy, machine, order, ask } = await startLarge(t);
+    assert.equal(await ask(machine), '200 whole');
+    const [annex] = await redis.keys('ag:r1:*');
+
+    assert.doesNotMatch(await redis.command('GET', annex), /teapot/);
+    const [ofAnnex, ofRecord] = await redis.pipeline([['PTTL', annex], ['PTTL', await onlyRecord(redis)]]);
+    assert.ok(ofAnnex > ofRecord && ofRecord > 0);
+
+    assert.equal(await machine.ask({ ...order, body: 'teapot' }), '422 idempotency_key_reused');
+    assert.equal(proxy.count(commands.fetchLarge), 0);
+  });
+
+  test('that is damaged or lost does not let the order run again', async (t) => {
+    const { redis, origin, machine, order, ask } = await startLarge(t);
+    assert.equal(await ask(machine), '200 whole');
+    const [annex] = await redis.keys('ag:r1:*');
+
+    await redis.command('SETRANGE', annex, 1000, 'some other bytes');
+    assert.equal(await ask(machine), unavailable);
+    await redis.command('DEL', annex);
+    assert.equal(await ask(machine), '409 response_not_stored');
+    assert.equal(origin.hits(order.path), 1);
+  });
+
+  test('comes back whole at every size around the limit of a record', async (t) => {
+    const { redis, origin, machine } = await startSite(t);
+    const sizes = Array.from({ length: 24 }, (_, i) => 16_325 + i);
+
+    for (const size of sizes) {
+      const order = orderTo();
+      origin.serve(order.path, { body: 'x'.repeat(size) });
+      assert.ok(`${await machine.ask(order)} replayed` === await machine.ask(order), `at ${size} bytes`);
+    }
+    const annexes = (await redis.keys('ag:r1:*')).length;
+    assert.ok(annexes > 0 && annexes < sizes.length, `${annexes} of them are large`);
   });
 });
 

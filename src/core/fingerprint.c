@@ -3,7 +3,7 @@
 
 #include <endian.h>
 #include <jansson.h>
-#include <sodium.h>
+#include <openssl/evp.h>
 
 
 /* Up to here a double holds every whole number. */
@@ -11,14 +11,37 @@
 
 #define AG_FINGERPRINT_MAX_BOUNDARY 70
 
-typedef crypto_onetimeauth_state ag_fingerprint_state_t;
+typedef struct {
+    EVP_MAC_CTX *mac;
+    bool         ok;
+} ag_fingerprint_state_t;
+
+
+/* OpenSSL's Poly1305 is twice as fast as libsodium's on a large body. */
+static ag_fingerprint_state_t
+ag_fingerprint_start(const ag_secret_t *key)
+{
+    EVP_MAC_CTX *mac;
+
+    static EVP_MAC *poly1305;
+
+    if (poly1305 == NULL) {
+        poly1305 = EVP_MAC_fetch(NULL, "POLY1305", NULL);
+    }
+
+    mac = poly1305 ? EVP_MAC_CTX_new(poly1305) : NULL;
+
+    return (ag_fingerprint_state_t){
+        mac, mac && EVP_MAC_init(mac, key->bytes, AG_SECRET_SIZE, NULL)
+    };
+}
 
 
 static void
 ag_fingerprint_add(ag_fingerprint_state_t *state, ag_str_t bytes)
 {
-    if (bytes.len) {
-        crypto_onetimeauth_update(state, bytes.data, bytes.len);
+    if (state->ok && bytes.len) {
+        state->ok = EVP_MAC_update(state->mac, bytes.data, bytes.len);
     }
 }
 
@@ -160,6 +183,7 @@ ag_fingerprint_body(const ag_secret_t *key, ag_str_t content_type,
                     ag_str_t body, bool json, ag_fingerprint_t *fingerprint)
 {
     bool                   ok = true;
+    size_t                 len;
     json_t                *document = NULL;
     ag_str_t               boundary;
     ag_fingerprint_state_t state;
@@ -177,7 +201,7 @@ ag_fingerprint_body(const ag_secret_t *key, ag_str_t content_type,
             JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, NULL);
     }
 
-    crypto_onetimeauth_init(&state, key->bytes);
+    state = ag_fingerprint_start(key);
 
     if (document) {
         ag_fingerprint_add(&state, ag_literal("j"));
@@ -192,7 +216,11 @@ ag_fingerprint_body(const ag_secret_t *key, ag_str_t content_type,
         ag_fingerprint_add(&state, body);
     }
 
-    crypto_onetimeauth_final(&state, fingerprint->bytes);
+    ok = ok && state.ok
+         && EVP_MAC_final(state.mac, fingerprint->bytes, &len,
+                          sizeof(fingerprint->bytes));
+
+    EVP_MAC_CTX_free(state.mac);
 
     return ok;
 }

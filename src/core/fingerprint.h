@@ -22,7 +22,7 @@ typedef struct {
  * A multipart body counts without its boundary.  With "json", a document
  * counts by its meaning: not by spacing, escapes, the order of members or the
  * spelling of numbers.  Anything else counts by its bytes.  False when there
- * is no memory.
+ * is no memory, or OpenSSL has no Poly1305.  For one thread only.
  */
 bool ag_fingerprint_body(const ag_secret_t *key, ag_str_t content_type,
                          ag_str_t body, bool json,

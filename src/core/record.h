@@ -11,6 +11,9 @@
  * and, for AG_RECORD_STORED, a sealed response.  Opened, that is the lengths of
  * its first two parts (4 bytes each, big-endian), then the headers, the body
  * and the trailers.  A field is "name:value" and a line feed.
+ *
+ * Of a sealed response of over 16 KB only the nonce follows the head.  All of
+ * it is under a key of its own, sealed by ag_secret_seal_large().
  */
 
 #ifndef AG_RECORD_H

@@ -1,12 +1,13 @@
 #include "core/secret.h"
 #include "core/file.h"
 
+#include <limits.h>
+#include <openssl/evp.h>
 #include <sodium.h>
 #include <stdlib.h>
 
 
 #define AG_SECRET_MAX_FILE ((size_t) 64 * 1024)
-#define AG_SEAL_NONCE      crypto_aead_xchacha20poly1305_ietf_NPUBBYTES
 
 
 static bool
@@ -126,4 +127,69 @@ ag_secret_open(const ag_secret_t *key, ag_str_t context, ag_str_t box,
                   box.len - AG_SEAL_NONCE, context.data, context.len, box.data,
                   key->bytes)
                   == 0;
+}
+
+
+/* Writes the tag when it seals, and checks it when it does not. */
+static bool
+ag_secret_gcm(const ag_secret_t *key, const uint8_t *nonce, ag_str_t context,
+              ag_str_t in, uint8_t *out, uint8_t *tag, bool seal)
+{
+    int             len;
+    bool            ok;
+    ag_secret_t     own;
+    EVP_CIPHER_CTX *ctx;
+
+    static const uint8_t iv[12];
+
+    own = ag_secret_derive(key, ag_str(nonce, AG_SEAL_NONCE));
+    ctx = EVP_CIPHER_CTX_new();
+
+    ok =
+        ctx && in.len <= INT_MAX && context.len <= INT_MAX
+        && EVP_CipherInit_ex(ctx, EVP_aes_256_gcm(), NULL, own.bytes, iv, seal)
+        && EVP_CipherUpdate(ctx, NULL, &len, context.data, (int) context.len)
+        && EVP_CipherUpdate(ctx, out, &len, in.data, (int) in.len)
+        && (seal
+            || EVP_CIPHER_CTX_ctrl(ctx, EVP_CTRL_AEAD_SET_TAG, AG_SEAL_TAG, tag)
+                   > 0)
+        && EVP_CipherFinal_ex(ctx, out + in.len, &len)
+        && (!seal
+            || EVP_CIPHER_CTX_ctrl(ctx, EVP_CTRL_AEAD_GET_TAG, AG_SEAL_TAG, tag)
+                   > 0);
+
+    EVP_CIPHER_CTX_free(ctx);
+    sodium_memzero(&own, sizeof(own));
+
+    return ok;
+}
+
+
+bool
+ag_secret_seal_large(const ag_secret_t *key, ag_str_t context, ag_str_t plain,
+                     uint8_t *box)
+{
+    randombytes_buf(box, AG_SEAL_NONCE);
+
+    return ag_secret_gcm(key, box, context, plain, box + AG_SEAL_NONCE,
+                         box + AG_SEAL_NONCE + plain.len, true);
+}
+
+
+bool
+ag_secret_open_large(const ag_secret_t *key, ag_str_t context, ag_str_t box,
+                     uint8_t *plain)
+{
+    uint8_t tag[AG_SEAL_TAG];
+
+    if (box.len < AG_SEAL_OVERHEAD) {
+        return false;
+    }
+
+    memcpy(tag, box.data + box.len - AG_SEAL_TAG, AG_SEAL_TAG);
+
+    return ag_secret_gcm(
+        key, box.data, context,
+        ag_str(box.data + AG_SEAL_NONCE, box.len - AG_SEAL_OVERHEAD), plain,
+        tag, false);
 }

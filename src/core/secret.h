@@ -10,7 +10,9 @@
 #define AG_SECRET_SIZE 32
 
 /* What sealing adds: a nonce and a tag. */
-#define AG_SEAL_OVERHEAD (24 + 16)
+#define AG_SEAL_NONCE    24
+#define AG_SEAL_TAG      16
+#define AG_SEAL_OVERHEAD (AG_SEAL_NONCE + AG_SEAL_TAG)
 
 typedef struct {
     uint8_t bytes[AG_SECRET_SIZE];
@@ -37,5 +39,15 @@ void ag_secret_seal(const ag_secret_t *key, ag_str_t context, ag_str_t plain,
  */
 bool ag_secret_open(const ag_secret_t *key, ag_str_t context, ag_str_t box,
                     uint8_t *plain);
+
+/*
+ * The same two with AES-256-GCM in place of XChaCha20-Poly1305, which is three
+ * times as fast on a large text and slower on a small one.  Each box has a key
+ * of its own, derived from its nonce.  Also false when OpenSSL fails.
+ */
+bool ag_secret_seal_large(const ag_secret_t *key, ag_str_t context,
+                          ag_str_t plain, uint8_t *box);
+bool ag_secret_open_large(const ag_secret_t *key, ag_str_t context,
+                          ag_str_t box, uint8_t *plain);
 
 #endif /* AG_SECRET_H */

@@ -96,12 +96,14 @@ ngx_ag_redis_command_from_call(const ngx_ag_redis_call_t *call)
         ngx_ag_redis_script_name(call->script);
     }
 
-    head[0] = ag_literal("EVALSHA");
+    head[0] =
+        call->script->plain ? call->script->source : ag_literal("EVALSHA");
     head[1] = ag_str(call->script->sha, NGX_AG_REDIS_SHA_LEN);
     head[2] = ag_str(nkeys, ngx_sprintf(nkeys, "%uz", call->nkeys) - nkeys);
 
-    command = ngx_ag_redis_command_format(head, ag_countof(head), call->words,
-                                          call->nwords);
+    command = ngx_ag_redis_command_format(
+        head, call->script->plain ? 1 : ag_countof(head), call->words,
+        call->nwords);
     if (command == NULL) {
         return NULL;
     }

@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     ag_str_t source;
     u_char   sha[NGX_AG_REDIS_SHA_LEN]; /* filled in on first use */
+    bool plain; /* no script at all: "source" names a command with one key */
 } ngx_ag_redis_script_t;
 
 /* The reply is NULL after any failure, and is freed when this returns. */

@@ -14,7 +14,9 @@ export const startDurableRedis = (scope) => startRedis(scope, keepsRecords);
 export const commands = {
   claim: /^EVALSHA \S+ \d \S+ claim /,
   renew: /^EVALSHA \S+ \d \S+ renew /,
-  close: /^EVALSHA \S+ \d (\S+ ){1,2}close /,
+  close: /^EVALSHA \S+ \d \S+ close /,
+  storeLarge: /^SET ag:r1:/,
+  fetchLarge: /^GET ag:r1:/,
 };
 
 /** An order with a key and a target of its own. */

@@ -164,6 +164,49 @@ test_boxes(void **state)
 }
 
 
+static void
+test_large_boxes(void **state)
+{
+    int         round;
+    size_t      len;
+    ag_str_t    box, context = ag_string("order");
+    ag_secret_t key, other;
+
+    static uint8_t plain[40000], opened[40000];
+    static uint8_t bytes[40000 + AG_SEAL_OVERHEAD],
+        again[40000 + AG_SEAL_OVERHEAD];
+
+    for (round = 0; round < 100; round++) {
+        len = round < 20 ? round : unit_random(sizeof(plain) + 1);
+        box = ag_str(bytes, len + AG_SEAL_OVERHEAD);
+
+        fill(plain, len);
+        fill(key.bytes, AG_SECRET_SIZE);
+        fill(other.bytes, AG_SECRET_SIZE);
+
+        assert_true(
+            ag_secret_seal_large(&key, context, ag_str(plain, len), bytes));
+        assert_true(
+            ag_secret_seal_large(&key, context, ag_str(plain, len), again));
+        assert_memory_not_equal(bytes + AG_SEAL_NONCE, again + AG_SEAL_NONCE,
+                                len + AG_SEAL_TAG);
+
+        assert_true(ag_secret_open_large(&key, context, box, opened));
+        assert_memory_equal(opened, plain, len);
+
+        assert_false(ag_secret_open_large(&other, context, box, opened));
+        assert_false(
+            ag_secret_open_large(&key, ag_literal("orders"), box, opened));
+        assert_false(ag_secret_open_large(
+            &key, context, unit_copy(ag_str(bytes, unit_random(box.len))),
+            opened));
+
+        bytes[unit_random(box.len)] ^= 1 << unit_random(8);
+        assert_false(ag_secret_open_large(&key, context, box, opened));
+    }
+}
+
+
 int
 main(void)
 {
@@ -173,6 +216,7 @@ main(void)
         cmocka_unit_test(test_random_bytes_count_whole),
         cmocka_unit_test(test_derivation_is_fixed),
         cmocka_unit_test(test_boxes),
+        cmocka_unit_test(test_large_boxes),
     };
 
     return sodium_init() < 0 || cmocka_run_group_tests(tests, NULL, NULL);

@@ -17,7 +17,7 @@
 /* Defines a script from the file that "config" makes of a .lua file. */
 #define ngx_http_ag_script(bytes)                                              \
     {                                                                          \
-        { sizeof(bytes), bytes }, ""                                           \
+        .source = { sizeof(bytes), bytes }                                     \
     }
 
 typedef enum {

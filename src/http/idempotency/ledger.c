@@ -18,12 +18,28 @@
 /* Of outcomes that wait for Redis to return. */
 #define NGX_HTTP_AG_MAX_UNDELIVERED ((size_t) 128 * 1024 * 1024)
 
+/*
+ * A longer sealed response is an annex, under a key of its own that only plain
+ * commands touch: a script's Lua would hash and copy every byte of it.
+ */
+#define NGX_HTTP_AG_MAX_INLINE 16384
+
+/* An annex is written before its record, and must outlive it. */
+#define NGX_HTTP_AG_ANNEX_MARGIN 120000
+
 static const u_char ngx_http_ag_ledger_lua[] = {
 #include "http/idempotency/ledger.lua.inc"
 };
 
 static ngx_ag_redis_script_t ngx_http_ag_ledger_script =
     ngx_http_ag_script(ngx_http_ag_ledger_lua);
+
+static ngx_ag_redis_script_t ngx_http_ag_ledger_get = { .source =
+                                                            ag_string("GET"),
+                                                        .plain = true };
+static ngx_ag_redis_script_t ngx_http_ag_ledger_set = { .source =
+                                                            ag_string("SET"),
+                                                        .plain = true };
 
 /* The entries that are held or closing. */
 static ngx_queue_t ngx_http_ag_ledger = { &ngx_http_ag_ledger,
@@ -88,6 +104,7 @@ ngx_http_ag_entry_enlist(ngx_http_ag_entry_t      *entry,
 
     if (!tick->timer_set) {
         tick->handler = ngx_http_ag_ledger_attend;
+        tick->data = tick; /* the debug log reads it */
         tick->log = ngx_cycle->log;
 
         ngx_add_timer(tick, NGX_HTTP_AG_LEDGER_TICK);
@@ -118,20 +135,8 @@ ngx_http_ag_entry_running_ttl(const ngx_http_ag_entry_t *entry)
 
 
 static bool
-ngx_http_ag_entry_call(ngx_http_ag_entry_t *entry, ngx_ag_redis_call_t call,
-                       ag_str_t action, const uint8_t *claim, uint64_t ttl,
-                       ag_str_t record)
+ngx_http_ag_entry_send(ngx_http_ag_entry_t *entry, ngx_ag_redis_call_t call)
 {
-    u_char text[NGX_INT64_LEN];
-
-    const ag_str_t words[] = {
-        entry->key, action, ag_str(claim, AG_RECORD_CLAIM_SIZE),
-        ag_str(text, ngx_sprintf(text, "%uL", ttl) - text), record
-    };
-
-    call.script = &ngx_http_ag_ledger_script;
-    call.words = words;
-    call.nwords = ag_countof(words);
     call.nkeys = 1;
     call.data = entry;
 
@@ -148,17 +153,48 @@ ngx_http_ag_entry_call(ngx_http_ag_entry_t *entry, ngx_ag_redis_call_t call,
 
 
 static bool
+ngx_http_ag_entry_call(ngx_http_ag_entry_t *entry, ngx_ag_redis_call_t call,
+                       ag_str_t action, const uint8_t *claim, uint64_t ttl,
+                       ag_str_t record)
+{
+    u_char text[NGX_INT64_LEN];
+
+    const ag_str_t words[] = {
+        entry->key, action, ag_str(claim, AG_RECORD_CLAIM_SIZE),
+        ag_str(text, ngx_sprintf(text, "%uL", ttl) - text), record
+    };
+
+    call.script = &ngx_http_ag_ledger_script;
+    call.words = words;
+    call.nwords = ag_countof(words);
+
+    return ngx_http_ag_entry_send(entry, call);
+}
+
+
+/* Named by the token too, so no request can write over another's. */
+static ag_str_t
+ngx_http_ag_entry_annex_key(const ngx_http_ag_entry_t *entry,
+                            const ag_record_t         *record,
+                            u_char buffer[NGX_HTTP_AG_FLEET_KEY_SIZE])
+{
+    const ag_str_t token = ag_str(record->token, sizeof(record->token));
+
+    return ngx_http_ag_fleet_key(
+        buffer, "r1:", ag_table_key_extend(entry->name, &token, 1));
+}
+
+
+static bool
 ngx_http_ag_entry_read_found(const redisReply    *reply,
                              ngx_http_ag_found_t *found)
 {
+    bool         running;
     ag_str_t     bytes;
     ag_record_t *record = &found->record;
 
-    if (reply->type != REDIS_REPLY_ARRAY || reply->elements != 2) {
-        return false;
-    }
-
-    bytes = ngx_ag_redis_text(reply->element[0]);
+    running = (reply->type == REDIS_REPLY_ARRAY && reply->elements == 2);
+    bytes = ngx_ag_redis_text(running ? reply->element[0] : reply);
 
     if (!ag_record_read(bytes, record)) {
         return false;
@@ -168,7 +204,7 @@ ngx_http_ag_entry_read_found(const redisReply    *reply,
     found->sealed = ag_str_skip(bytes, AG_RECORD_HEAD_SIZE);
 
     /* Each renewal restores the whole lifetime, so what is gone is silence. */
-    if (record->state == AG_RECORD_RUNNING
+    if (running
         && reply->element[1]->integer
                < (long long) record->number - NGX_HTTP_AG_SILENT_AFTER)
     {
@@ -179,29 +215,104 @@ ngx_http_ag_entry_read_found(const redisReply    *reply,
 }
 
 
+/* Notes a reply to a question.  False if the asker has given up meanwhile. */
+static bool
+ngx_http_ag_entry_still_asks(ngx_http_ag_entry_t *entry)
+{
+    entry->calls--;
+
+    if (entry->state == NGX_HTTP_AG_ENTRY_ASKING) {
+        return true;
+    }
+
+    ngx_http_ag_entry_free_if_done(entry);
+
+    return false;
+}
+
+
+static void
+ngx_http_ag_entry_fetched(void *data, const redisReply *reply)
+{
+    ngx_http_ag_entry_t *entry = data;
+
+    if (!ngx_http_ag_entry_still_asks(entry)) {
+        return;
+    }
+
+    if (reply == NULL) {
+        entry->state = NGX_HTTP_AG_ENTRY_DOUBTFUL;
+        entry->handler(entry->data, NULL);
+        return;
+    }
+
+    entry->found.sealed = ngx_ag_redis_text(reply);
+
+    if (entry->found.sealed.len == 0) {
+        entry->found.record.state = AG_RECORD_NOT_STORED;
+    }
+
+    entry->state = NGX_HTTP_AG_ENTRY_IDLE;
+    entry->handler(entry->data, &entry->found);
+}
+
+
+/* Whether what was found has an annex that this request would be given. */
+static bool
+ngx_http_ag_entry_wants_annex(const ngx_http_ag_entry_t *entry)
+{
+    const ag_record_t *found = &entry->found.record;
+
+    return found->state == AG_RECORD_STORED
+           && entry->found.sealed.len == AG_SEAL_NONCE
+           && ag_table_key_equal(found->caller, entry->record.caller)
+           && ag_table_key_equal(found->request, entry->record.request);
+}
+
+
+static bool
+ngx_http_ag_entry_fetch_annex(ngx_http_ag_entry_t *entry)
+{
+    u_char   buffer[NGX_HTTP_AG_FLEET_KEY_SIZE];
+    ag_str_t key;
+
+    key = ngx_http_ag_entry_annex_key(entry, &entry->found.record, buffer);
+
+    return ngx_http_ag_entry_send(
+        entry, (ngx_ag_redis_call_t){ .script = &ngx_http_ag_ledger_get,
+                                      .words = &key,
+                                      .nwords = 1,
+                                      .handler = ngx_http_ag_entry_fetched });
+}
+
+
 static void
 ngx_http_ag_entry_claimed(void *data, const redisReply *reply)
 {
     ngx_http_ag_entry_t *entry = data;
 
-    ngx_http_ag_found_t found, *in_the_way = NULL;
+    bool                 understood;
+    ngx_http_ag_found_t *in_the_way = NULL;
 
-    entry->calls--;
-
-    if (entry->state != NGX_HTTP_AG_ENTRY_ASKING) {
-        ngx_http_ag_entry_free_if_done(entry);
+    if (!ngx_http_ag_entry_still_asks(entry)) {
         return;
     }
 
     entry->state = NGX_HTTP_AG_ENTRY_IDLE;
+
+    understood = reply && ngx_http_ag_entry_read_found(reply, &entry->found);
 
     if (reply && reply->type == REDIS_REPLY_INTEGER) {
         if (reply->integer == 1) {
             ngx_http_ag_entry_enlist(entry, NGX_HTTP_AG_ENTRY_HELD);
         }
 
-    } else if (reply && ngx_http_ag_entry_read_found(reply, &found)) {
-        in_the_way = &found;
+    } else if (understood && !ngx_http_ag_entry_wants_annex(entry)) {
+        in_the_way = &entry->found;
+
+    } else if (understood && ngx_http_ag_entry_fetch_annex(entry)) {
+        entry->state = NGX_HTTP_AG_ENTRY_ASKING;
+        return;
 
     } else {
         entry->state = NGX_HTTP_AG_ENTRY_DOUBTFUL;
@@ -259,25 +370,80 @@ ngx_http_ag_entry_closed(void *data, const redisReply *reply)
 }
 
 
+static bool
+ngx_http_ag_entry_has_annex(const ngx_http_ag_entry_t *entry)
+{
+    return entry->outcome.len > AG_RECORD_HEAD_SIZE + NGX_HTTP_AG_MAX_INLINE;
+}
+
+
+static bool
+ngx_http_ag_entry_deliver_record(ngx_http_ag_entry_t *entry, ag_str_t record)
+{
+    const ngx_ag_redis_call_t call = { .handler = ngx_http_ag_entry_closed };
+
+    return ngx_http_ag_entry_call(
+        entry, call, ag_literal("close"), entry->running,
+        entry->record.state == AG_RECORD_FREE ? NGX_HTTP_AG_FREE_TTL
+                                              : (uint64_t) entry->ttl * 1000,
+        record);
+}
+
+
+static void
+ngx_http_ag_entry_annexed(void *data, const redisReply *reply)
+{
+    ngx_http_ag_entry_t *entry = data;
+
+    if (reply
+        && ngx_http_ag_entry_deliver_record(
+            entry,
+            ag_str(entry->outcome.data, AG_RECORD_HEAD_SIZE + AG_SEAL_NONCE)))
+    {
+        entry->calls--;
+
+    } else {
+        ngx_http_ag_entry_closed(entry, NULL);
+    }
+}
+
+
+static bool
+ngx_http_ag_entry_deliver_annex(ngx_http_ag_entry_t *entry)
+{
+    u_char key[NGX_HTTP_AG_FLEET_KEY_SIZE], text[NGX_INT64_LEN];
+
+    const uint64_t ttl =
+        (uint64_t) entry->ttl * 1000 + NGX_HTTP_AG_ANNEX_MARGIN;
+
+    const ag_str_t words[] = {
+        ngx_http_ag_entry_annex_key(entry, &entry->record, key),
+        ag_str_skip(entry->outcome, AG_RECORD_HEAD_SIZE),
+        ag_string("PX"),
+        ag_str(text, ngx_sprintf(text, "%uL", ttl) - text),
+    };
+
+    return ngx_http_ag_entry_send(
+        entry, (ngx_ag_redis_call_t){ .script = &ngx_http_ag_ledger_set,
+                                      .words = words,
+                                      .nwords = ag_countof(words),
+                                      .handler = ngx_http_ag_entry_annexed });
+}
+
+
 /* The token makes it safe to say again. */
 static bool
 ngx_http_ag_entry_deliver(ngx_http_ag_entry_t *entry)
 {
-    const ngx_ag_redis_call_t call = { .handler = ngx_http_ag_entry_closed };
+    bool sent = ngx_http_ag_entry_has_annex(entry)
+                    ? ngx_http_ag_entry_deliver_annex(entry)
+                    : ngx_http_ag_entry_deliver_record(entry, entry->outcome);
 
-    if (!ngx_http_ag_entry_call(entry, call, ag_literal("close"),
-                                entry->running,
-                                entry->record.state == AG_RECORD_FREE
-                                    ? NGX_HTTP_AG_FREE_TTL
-                                    : (uint64_t) entry->ttl * 1000,
-                                entry->outcome))
-    {
-        return false;
+    if (sent) {
+        entry->offered = ngx_current_msec;
     }
 
-    entry->offered = ngx_current_msec;
-
-    return true;
+    return sent;
 }
 
 
@@ -296,12 +462,33 @@ ngx_http_ag_entry_context(
 }
 
 
+/* Writes the sealed response behind the head. */
+static bool
+ngx_http_ag_entry_seal(const ngx_http_ag_entry_t *entry, ag_str_t response,
+                       u_char *head)
+{
+    u_char   bytes[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE];
+    ag_str_t context = ngx_http_ag_entry_context(entry, head, bytes);
+
+    const ag_secret_t *key = &ngx_http_ag_fleet.record_keys[0];
+
+    if (ngx_http_ag_entry_has_annex(entry)) {
+        return ag_secret_seal_large(key, context, response,
+                                    head + AG_RECORD_HEAD_SIZE);
+    }
+
+    ag_secret_seal(key, context, response, head + AG_RECORD_HEAD_SIZE);
+
+    return true;
+}
+
+
 bool
 ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry, ag_record_state_t state,
                         ngx_uint_t status, ag_str_t response)
 {
     size_t  size;
-    u_char *bytes, context[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE];
+    u_char *bytes;
 
     /* Only a claim that may yet arrive needs a record to stop it. */
     bool deletes =
@@ -324,10 +511,9 @@ ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry, ag_record_state_t state,
         ag_record_write(&entry->record, bytes);
         entry->outcome = ag_str(bytes, size);
 
-        if (response.len) {
-            ag_secret_seal(&ngx_http_ag_fleet.record_keys[0],
-                           ngx_http_ag_entry_context(entry, bytes, context),
-                           response, bytes + AG_RECORD_HEAD_SIZE);
+        if (response.len && !ngx_http_ag_entry_seal(entry, response, bytes)) {
+            ngx_http_ag_entry_strike(entry);
+            return false;
         }
     }
 
@@ -348,13 +534,17 @@ ngx_http_ag_entry_open(const ngx_http_ag_entry_t *entry,
     size_t   i;
     u_char  *plain, bytes[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE];
     ag_str_t context;
+    const ag_secret_t *key;
 
     plain = ngx_pnalloc(pool, found->sealed.len);
     context = ngx_http_ag_entry_context(entry, found->head, bytes);
 
     for (i = 0; plain && i < ag_countof(ngx_http_ag_fleet.record_keys); i++) {
-        if (ag_secret_open(&ngx_http_ag_fleet.record_keys[i], context,
-                           found->sealed, plain))
+        key = &ngx_http_ag_fleet.record_keys[i];
+
+        if (found->sealed.len > NGX_HTTP_AG_MAX_INLINE
+                ? ag_secret_open_large(key, context, found->sealed, plain)
+                : ag_secret_open(key, context, found->sealed, plain))
         {
             return ag_response_read(
                 ag_str(plain, found->sealed.len - AG_SEAL_OVERHEAD), response);

@@ -43,15 +43,16 @@ typedef struct {
     void                *data;
 
     /* The ledger's own. */
-    ngx_queue_t link;
-    ngx_uint_t  calls;
-    ngx_msec_t  renewed;
-    ngx_msec_t  closed;
-    ngx_msec_t  offered; /* when the outcome was last sent */
-    ag_str_t    outcome; /* the record to be left; empty to delete it */
-    uint8_t     running[AG_RECORD_HEAD_SIZE];
-    ag_str_t    key;
-    u_char      key_bytes[NGX_HTTP_AG_FLEET_KEY_SIZE];
+    ngx_http_ag_found_t found;
+    ngx_queue_t         link;
+    ngx_uint_t          calls;
+    ngx_msec_t          renewed;
+    ngx_msec_t          closed;
+    ngx_msec_t          offered; /* when the outcome was last sent */
+    ag_str_t            outcome; /* the record to be left; empty to delete it */
+    uint8_t             running[AG_RECORD_HEAD_SIZE];
+    ag_str_t            key;
+    u_char              key_bytes[NGX_HTTP_AG_FLEET_KEY_SIZE];
 } ngx_http_ag_entry_t;
 
 typedef struct {

@@ -7,7 +7,7 @@ local action, claim, ttl, record = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
 
 -- "claim" writes the record unless another is in the way; "look" never writes.
 -- The record with the given claim is not in the way.  Gives 1 for written, 0
--- for not, or the other record and, if it is running, its time to live.
+-- for not, or the other record: a running one in a pair with its time to live.
 if action == 'claim' or action == 'look' then
     local old = redis.call('GET', key)
 
@@ -20,7 +20,7 @@ if action == 'claim' or action == 'look' then
             end
 
         elseif old:sub(1, 18) ~= claim then
-            return {old, state == 'R' and redis.call('PTTL', key) or 0}
+            return state == 'R' and {old, redis.call('PTTL', key)} or old
         end
     end
 
