@@ -14,6 +14,8 @@ function parseResponse(text) {
   return { status: Number(status), phrase, headers, body: body.join('').trim() };
 }
 
+const parseResponses = (text) => text.split(/(?=HTTP\/1\.1 \d{3} )/).map(parseResponse);
+
 /** "rules.conf:5" with the rule that stands there. */
 function quoteRule(place) {
   const line = /rules\.conf:(\d+)$/.exec(place)?.[1];
@@ -44,7 +46,7 @@ function showAnswer(text) {
 }
 
 function showAnswers(text) {
-  const responses = text.split(/(?=HTTP\/1\.1 \d{3} )/).map(parseResponse);
+  const responses = parseResponses(text);
   for (const [index, response] of responses.entries()) {
     printField(`request ${index + 1}`, `${answerOf(response)}   RateLimit: ${response.headers.RateLimit}`);
   }
@@ -53,13 +55,27 @@ function showAnswers(text) {
   return { statuses: responses.map(({ status }) => status).join(' ') };
 }
 
+function showRetries(text) {
+  const responses = parseResponses(text);
+  const isReplay = ({ headers }) => headers['Idempotent-Replayed'] === 'true';
+  for (const [index, response] of responses.entries()) {
+    printField(`request ${index + 1}`, answerOf(response) + (isReplay(response) ? '   Idempotent-Replayed: true' : ''));
+    printField('body', summarize(response));
+  }
+  return {
+    statuses: responses.map(({ status }) => status).join(' '),
+    replayed: responses.map(isReplay).join(' '),
+    orders: new Set(responses.filter(({ status }) => status === 201).map(({ body }) => body)).size,
+  };
+}
+
 function showMetrics(text) {
   const series = [...parseMetrics(text)].filter(([name, value]) => value > 0 && !name.includes('_list_age_'));
   for (const [name, value] of series) console.log(`   ${name} ${value}`);
   return Object.fromEntries(series);
 }
 
-const views = { answer: showAnswer, answers: showAnswers, metrics: showMetrics };
+const views = { answer: showAnswer, answers: showAnswers, retries: showRetries, metrics: showMetrics };
 
 /** Runs a scene and shows it; gives whether it went as expected. */
 export async function play({ title, story, command, view = 'answer', expect }, number) {

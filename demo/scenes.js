@@ -5,16 +5,20 @@ import { commandPath, userAgents } from '../t/lib/index.js';
 import { googleAddress, shopper } from './stage.js';
 
 const elsewhere = '198.51.100.7';
+const orderKey = 'teapot-for-the-office';
 
 const curl = (userAgent, address, rest) =>
   `curl -si -A '${userAgent}' -H 'X-Forwarded-For: ${address}' ${rest}`;
+
+const signedOrder = (keyPath, url, product, options = '') =>
+  `'${commandPath}' sign --key '${keyPath}' --agent ${shopper} --method POST ${url}/orders |\n`
+    + curl(userAgents.browser, elsewhere, `-H @- ${options}-d product=${product} ${url}/orders`);
 
 export const scenes = ({ url, twinUrl, keyPath }) => [
   {
     title: 'A signed agent orders a kettle',
     story: 'It looks like a browser, but its signature fits a key that its operator publishes.',
-    command: `'${commandPath}' sign --key '${keyPath}' --agent ${shopper} --method POST ${url}/orders |\n`
-      + curl(userAgents.browser, elsewhere, `-H @- -d product=kettle ${url}/orders`),
+    command: signedOrder(keyPath, url, 'kettle'),
     expect: { status: 201, class: 'signed', name: 'Shopper', action: 'allow' },
   },
   {
@@ -49,13 +53,22 @@ export const scenes = ({ url, twinUrl, keyPath }) => [
     expect: { statuses: '200 200 200 200 429 429' },
   },
   {
+    title: 'The agent sends one order three times',
+    story: 'It retries on the other machine, and then changes the order but not the key. The shop sells one teapot.',
+    command: [[url, 'teapot'], [twinUrl, 'teapot'], [url, 'kettle']].map(([machine, product]) =>
+      signedOrder(keyPath, machine, product, `-H 'Idempotency-Key: ${orderKey}' `)).join('\n'),
+    view: 'retries',
+    expect: { statuses: '201 201 422', replayed: 'false true false', orders: 1 },
+  },
+  {
     title: 'Prometheus asks the second machine',
-    story: "It has had half of the scraper's requests. Zeros and the ages of lists are left out here.",
+    story: "It has had half of the scraper's requests, and the retry. Zeros and the ages of lists are left out here.",
     command: `curl -s ${twinUrl}/metrics`,
     view: 'metrics',
     expect: {
       'agent_guard_limit_requests_total{zone="per_client",result="passed",mode="on"}': 2,
       'agent_guard_limit_requests_total{zone="per_client",result="limited",mode="on"}': 1,
+      'agent_guard_idempotency_requests_total{status="replayed",mode="on"}': 1,
     },
   },
 ];

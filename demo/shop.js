@@ -7,6 +7,7 @@ const products = [
 
 export function createShop() {
   const orders = [];
+  const payments = [];
 
   function placeOrder({ body }) {
     const id = new URLSearchParams(body.toString()).get('product');
@@ -18,10 +19,19 @@ export function createShop() {
     return { status: 201, body: order };
   }
 
+  // In the manner of Stripe's API, so that its client can be tried.
+  function createPayment({ body }) {
+    const amount = Number(new URLSearchParams(body.toString()).get('amount'));
+    payments.push({ id: `pi_${payments.length + 1}`, object: 'payment_intent', amount });
+    return { body: payments.at(-1) };
+  }
+
   const routes = {
     'GET /products': () => ({ body: products }),
     'GET /orders': () => ({ body: orders }),
     'POST /orders': placeOrder,
+    'GET /v1/payment_intents': () => ({ body: { object: 'list', data: payments } }),
+    'POST /v1/payment_intents': createPayment,
   };
   const notFound = () => ({ status: 404, body: { routes: Object.keys(routes) } });
 

@@ -7,6 +7,7 @@ import {
   addressList, commandPath, directoryPath, fleetOf, output, realip, showVariables, startDns, startNginx,
   startOrigin, startRedis, startVendor, tempDir, until, userAgents, variablesOf, visitor,
 } from '../t/lib/index.js';
+import { keepsRecords } from '../t/lib/order-fleet.js';
 import { createShop } from './shop.js';
 
 export const rules = readFileSync(new URL('rules.conf', import.meta.url), 'utf8');
@@ -27,7 +28,7 @@ export async function startStage(scope) {
 
   const dns = await startDns(scope);
   const shop = await startOrigin(scope, createShop());
-  const fleet = fleetOf(await startRedis(scope));
+  const fleet = fleetOf(await startRedis(scope, keepsRecords));
   const options = {
     files: { ...fleet.files, 'rules.conf': rules },
     serverName: '127.0.0.1',
