@@ -24,7 +24,7 @@ export function report({ bare, guard, peers, target }, costs, digits) {
   }
 
   const [ours, theirs] = [guard, target.peer].map((contender) => median(added(contender)));
-  const goal = `target: at most ${target.ratio} × ${target.peer.name}`;
+  const goal = `target: at most ${Number(target.ratio.toPrecision(3))} × ${target.peer.name}`;
   if (ours <= 0 || theirs <= 0) {
     console.log(`    ${goal}; lost in noise: NOT SHOWN`);
     return false;

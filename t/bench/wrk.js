@@ -7,9 +7,10 @@ const dir = tempDir('wrk');
 let written;
 
 function wireFormat(description) {
-  const { method, path, host, headers } = withDefaults(description);
-  const lines = headerLines({ host, ...headers }).map(([name, value]) => `${name}: ${value}\r\n`);
-  return `${method} ${path} HTTP/1.1\r\n${lines.join('')}\r\n`;
+  const { method, path, host, headers, body } = withDefaults(description);
+  const lines = headerLines({ host, 'content-length': body?.length, ...headers })
+    .map(([name, value]) => `${name}: ${value}\r\n`);
+  return `${method} ${path} HTTP/1.1\r\n${lines.join('')}\r\n${body ?? ''}`;
 }
 
 function wrk(script, duration, url, requests) {

@@ -1,0 +1,3 @@
+import { writeRow } from '../once.js';
+
+export default writeRow(200, 20_000);
