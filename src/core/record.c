@@ -28,7 +28,7 @@ ag_record_read(ag_str_t bytes, ag_record_t *record)
     const uint8_t *head = bytes.data;
 
     if (bytes.len < AG_RECORD_HEAD_SIZE || head[0] != AG_RECORD_VERSION
-        || !memchr("RSNUF", head[1], 5))
+        || head[1] == '\0' || !strchr("RSNUF", head[1]))
     {
         return false;
     }

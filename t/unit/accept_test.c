@@ -78,6 +78,50 @@ no_mutant_gets_html_without_naming_it(void **state)
 }
 
 
+static bool
+allows_gzip(const char *codings)
+{
+    return ag_accept_allows_gzip(unit_copy(ag_cstr(codings)));
+}
+
+
+static void
+gzip_is_allowed_by_name_or_wildcard(void **state)
+{
+    assert_true(allows_gzip("gzip"));
+    assert_true(allows_gzip("br, GZIP ; q=0.001"));
+    assert_true(allows_gzip("br;q=0, *"));
+
+    assert_false(allows_gzip(""));
+    assert_false(allows_gzip("identity, br, gzipped"));
+    assert_false(allows_gzip("gzip;q=0.000"));
+    assert_false(allows_gzip("*;q=0"));
+}
+
+
+static void
+the_weight_of_gzip_outranks_that_of_the_wildcard(void **state)
+{
+    int    i;
+    char   text[64];
+    double gzip, any;
+
+    for (i = 0; i < 2000; i++) {
+        gzip = unit_random(2) ? (double) unit_random(1001) / 1000 : 0;
+        any = unit_random(2) ? (double) unit_random(1001) / 1000 : 0;
+
+        if (i % 2) {
+            (void) snprintf(text, sizeof(text), "gzip;q=%g,*;q=%g", gzip, any);
+
+        } else {
+            (void) snprintf(text, sizeof(text), "*;q=%g,gzip;q=%g", any, gzip);
+        }
+
+        assert_int_equal(allows_gzip(text), gzip > 0);
+    }
+}
+
+
 int
 main(void)
 {
@@ -86,6 +130,8 @@ main(void)
         cmocka_unit_test(all_others_get_json),
         cmocka_unit_test(weights_compare_as_numbers),
         cmocka_unit_test(no_mutant_gets_html_without_naming_it),
+        cmocka_unit_test(gzip_is_allowed_by_name_or_wildcard),
+        cmocka_unit_test(the_weight_of_gzip_outranks_that_of_the_wildcard),
     };
 
     return cmocka_run_group_tests_name("accept", tests, NULL, NULL);
