@@ -146,7 +146,7 @@ test('the whole catalog gives well-formed text, and the manual has every name', 
   const { http, files } = fleetOf(await startRedis(t));
   const nginx = await startNginx(t, {
     files,
-    http: `${http} include agent-guard/agents.conf; agent_guard on; ${options.zones}`,
+    http: `${http} include agent-guard/agents.conf; agent_guard on; agent_idempotency on; ${options.zones}`,
     server: metricsLocation,
   });
   const served = new Set([...(await scrape(nginx)).keys()].map((key) => key.split('{')[0]));
