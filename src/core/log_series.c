@@ -1,6 +1,6 @@
 #include "core/log_series.h"
+#include "core/ascii.h"
 #include "core/file.h"
-#include "core/json_text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,6 +53,48 @@ ag_log_series_create(const char *path, ag_error_t *error)
 }
 
 
+static bool
+ag_log_series_is_sound(const ag_log_series_t *series)
+{
+    return memcmp(series->magic, AG_LOG_SERIES_MAGIC,
+                  sizeof(AG_LOG_SERIES_MAGIC))
+               == 0
+           && ag_ascii_all(ag_str(series->name, AG_LOG_SERIES_LEN),
+                           AG_ASCII_BASE64);
+}
+
+
+/* A power cut may have left half a line, which must not swallow the next. */
+static void
+ag_log_series_check_end(ag_log_series_t *series, const char *log)
+{
+    int                  fd;
+    char                 last;
+    struct stat          st;
+    const ag_log_slot_t *slot;
+
+    /* A write that is under way would look the same. */
+    for (slot = series->slots; slot < series->slots + AG_LOG_SERIES_SLOTS;
+         slot++) {
+        if (slot->number && slot->state == AG_LOG_CHAIN_OPEN
+            && kill(slot->pid, 0) == 0) {
+            return;
+        }
+    }
+
+    fd = open(log, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd == -1) {
+        return;
+    }
+
+    if (fstat(fd, &st) == 0 && pread(fd, &last, 1, st.st_size - 1) == 1) {
+        series->torn = (last == '\n') ? 0 : st.st_ino;
+    }
+
+    (void) close(fd);
+}
+
+
 ag_log_series_t *
 ag_log_series_map(const char *directory, const char *log, ag_error_t *error)
 {
@@ -86,10 +128,8 @@ ag_log_series_map(const char *directory, const char *log, ag_error_t *error)
     (void) close(fd);
 
     if (series != MAP_FAILED) {
-        if (memcmp(series->magic, AG_LOG_SERIES_MAGIC,
-                   sizeof(AG_LOG_SERIES_MAGIC))
-            == 0)
-        {
+        if (ag_log_series_is_sound(series)) {
+            ag_log_series_check_end(series, log);
             return series;
         }
 
@@ -168,6 +208,10 @@ ag_log_series_join(ag_log_series_t *series, int fd)
         return NULL;
     }
 
+    if (log.st_size == 0 && series->torn == log.st_ino) {
+        series->torn = 0;
+    }
+
     file = series->last_number + 1;
     own = NULL;
 
@@ -205,15 +249,13 @@ ag_log_series_join(ag_log_series_t *series, int fd)
 }
 
 
-uint64_t
+void
 ag_log_series_sealed(ag_log_series_t *series, ag_log_slot_t *own, uint64_t seq,
                      ag_log_chain_state_t state)
 {
     own->sealed = seq;
     own->stamp = ++series->last_stamp;
     own->state = state;
-
-    return own->stamp;
 }
 
 

@@ -31,8 +31,7 @@ typedef struct {
     _Atomic uint32_t state;
     _Atomic int32_t  pid;
     _Atomic uint64_t inode;
-    _Atomic uint64_t
-        size; /* of the file, at least, once the chain had opened */
+    _Atomic uint64_t size; /* the file's least, once the chain has opened */
 } ag_log_slot_t;
 
 typedef struct {
@@ -41,7 +40,8 @@ typedef struct {
     _Atomic int64_t  joining; /* the pid that holds the lock, or 0 */
     _Atomic uint64_t last_number;
     _Atomic uint64_t last_stamp;
-    _Atomic uint64_t torn; /* the log ends in the middle of a line */
+    _Atomic uint64_t torn; /* the inode of a log that ends in mid-line, or 0 */
+    _Atomic uint64_t lost; /* records that an ended chain could not own up to */
     ag_log_slot_t    slots[AG_LOG_SERIES_SLOTS];
 } ag_log_series_t;
 
@@ -64,9 +64,9 @@ void ag_log_series_unmap(void *series);
  */
 ag_log_slot_t *ag_log_series_join(ag_log_series_t *series, int fd);
 
-/* Publishes a seal that has been written.  Gives its stamp. */
-uint64_t ag_log_series_sealed(ag_log_series_t *series, ag_log_slot_t *own,
-                              uint64_t seq, ag_log_chain_state_t state);
+/* Publishes a seal that has been written. */
+void ag_log_series_sealed(ag_log_series_t *series, ag_log_slot_t *own,
+                          uint64_t seq, ag_log_chain_state_t state);
 
 /*
  * Writes "others":[[number,seq,"state"],...], and a comma: the other chains of

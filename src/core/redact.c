@@ -7,28 +7,30 @@
 
 #define AG_REDACT_MAX_NAME  64
 #define AG_REDACT_LONG_WORD 20
-#define AG_REDACT_MIN_KNOWN                                                    \
-    8 /* a shorter session may stand anywhere by chance */
+
+/* A shorter session may stand anywhere by chance. */
+#define AG_REDACT_MIN_KNOWN 8
 
 
 /* A word of a name that ends so: "token", "accesstoken", "PHPSESSID". */
 static const ag_str_t ag_redact_endings[] = {
-    ag_string("token"),         ag_string("secret"),
-    ag_string("key"),           ag_string("password"),
-    ag_string("passwd"),        ag_string("pwd"),
-    ag_string("passphrase"),    ag_string("passcode"),
-    ag_string("session"),       ag_string("sessionid"),
-    ag_string("sessid"),        ag_string("signature"),
-    ag_string("credential"),    ag_string("credentials"),
-    ag_string("authorization"), ag_string("auth"),
-    ag_string("cookie"),        ag_string("ticket"),
-    ag_string("assertion"),     ag_string("verifier"),
-    ag_string("nonce"),         ag_string("jwt"),
-    ag_string("otp"),           ag_string("hmac"),
-    ag_string("csrf"),          ag_string("xsrf"),
-    ag_string("bearer"),        ag_string("cardnumber"),
-    ag_string("samlresponse"),  ag_string("samlrequest"),
-    ag_string("samlart"),
+    ag_string("token"),       ag_string("secret"),
+    ag_string("key"),         ag_string("password"),
+    ag_string("passwd"),      ag_string("pwd"),
+    ag_string("passphrase"),  ag_string("passcode"),
+    ag_string("session"),     ag_string("sessionid"),
+    ag_string("sessid"),      ag_string("signature"),
+    ag_string("credential"),  ag_string("authorization"),
+    ag_string("auth"),        ag_string("cookie"),
+    ag_string("ticket"),      ag_string("assertion"),
+    ag_string("verifier"),    ag_string("nonce"),
+    ag_string("jwt"),         ag_string("otp"),
+    ag_string("hmac"),        ag_string("csrf"),
+    ag_string("xsrf"),        ag_string("bearer"),
+    ag_string("cardnumber"),  ag_string("samlresponse"),
+    ag_string("samlrequest"), ag_string("samlart"),
+    ag_string("authcode"),    ag_string("accesscode"),
+    ag_string("creditcard"),  ag_string("tokenid"),
 };
 
 /* A whole word of a name. */
@@ -74,24 +76,27 @@ ag_redact_print(const ag_redactor_t *redactor, ag_str_t value,
 
 
 static bool
-ag_redact_word_is_secret(ag_str_t word)
+ag_redact_word_is_secret(const ag_redactor_t *redactor, ag_str_t word)
 {
-    size_t   i;
+    size_t   i, len;
     ag_str_t ending;
 
-    for (i = 0; word.len >= 3 && i < ag_countof(ag_redact_endings); i++) {
+    /* In the singular. */
+    len = word.len - (ag_lower(word.data[word.len - 1]) == 's');
+
+    for (i = 0; len >= 3 && i < ag_countof(ag_redact_endings); i++) {
         ending = ag_redact_endings[i];
 
-        if (word.len >= ending.len
-            && ag_str_case_equal(ag_str_skip(word, word.len - ending.len),
-                                 ending))
+        if (len >= ending.len
+            && ag_str_case_equal(
+                ag_str(word.data + len - ending.len, ending.len), ending))
         {
             return true;
         }
     }
 
-    return ag_str_case_among(word, ag_redact_words,
-                             ag_countof(ag_redact_words));
+    return ag_str_case_among(word, ag_redact_words, ag_countof(ag_redact_words))
+           || ag_str_case_among(word, redactor->names, redactor->nnames);
 }
 
 
@@ -113,7 +118,8 @@ ag_redact_is_secret(const ag_redactor_t *redactor, ag_str_t name)
         if (!letter || hump) {
             if (i > start
                 && ag_redact_word_is_secret(
-                    ag_str(name.data + start, i - start))) {
+                    redactor, ag_str(name.data + start, i - start)))
+            {
                 return true;
             }
 
@@ -126,17 +132,19 @@ ag_redact_is_secret(const ag_redactor_t *redactor, ag_str_t name)
 
 
 /*
- * Whether the text has "name=" or "name": for a secret's name, however often
- * it has been encoded: "next=%2F%3Ftoken%3Dabc" holds one.
+ * Whether the text has "name=" or "name": for a secret's name, or a URL's
+ * "user:password@", however often it has been encoded: "next=%2F%3Ftoken%3Dabc"
+ * holds one.
  */
 static bool
 ag_redact_holds_secret(const ag_redactor_t *redactor, ag_str_t text)
 {
     int     decoded;
     size_t  i, len;
+    bool    colon;
     uint8_t c, name[AG_REDACT_MAX_NAME];
 
-    for (i = 0, len = 0; i < text.len; i++) {
+    for (i = 0, len = 0, colon = false; i < text.len; i++) {
         c = text.data[i];
 
         while (c == '%' && text.len - i > 2
@@ -146,11 +154,14 @@ ag_redact_holds_secret(const ag_redactor_t *redactor, ag_str_t text)
             i += 2;
         }
 
-        if ((c == '=' || c == ':') && len
-            && ag_redact_is_secret(redactor, ag_str(name, len)))
+        if ((c == '@' && colon)
+            || ((c == '=' || c == ':') && len
+                && ag_redact_is_secret(redactor, ag_str(name, len))))
         {
             return true;
         }
+
+        colon = (colon || c == ':') && c != '/';
 
         if (c == '=' || c == ':' || c == '&' || c == '?' || c == ';' || c == '#'
             || c == '/' || c == ',' || c == '{')
@@ -172,6 +183,24 @@ ag_redact_holds_secret(const ag_redactor_t *redactor, ag_str_t text)
 }
 
 
+static bool
+ag_redact_has(ag_str_t text, ag_str_t session)
+{
+    return session.len >= AG_REDACT_MIN_KNOWN && ag_str_contains(text, session);
+}
+
+
+static bool
+ag_redact_is_sensitive(const ag_redactor_t *redactor, ag_str_t text,
+                       ag_str_t session)
+{
+    return ag_redact_holds_secret(redactor, text)
+           || ag_redact_has(text, session)
+           || (text.len >= AG_REDACT_LONG_WORD
+               && ag_str_contains(text, ag_literal("eyJ")));
+}
+
+
 /* One argument, or one segment or parameter of a path. */
 static void
 ag_redact_item(const ag_redactor_t *redactor, ag_buffer_t *out, ag_str_t item,
@@ -189,24 +218,24 @@ ag_redact_item(const ag_redactor_t *redactor, ag_buffer_t *out, ag_str_t item,
             && !(name.len >= AG_REDACT_LONG_WORD
                  && (value.len == 0 || value.data[0] == '='));
 
-    if (named) {
+    if (!(query && !named && item.len >= AG_REDACT_LONG_WORD)
+        && !ag_redact_is_sensitive(redactor, item, session))
+    {
+        ag_json_escape(out, item);
+        return;
+    }
+
+    /* The secret may begin before the "=". */
+    if (named && !ag_redact_is_sensitive(redactor, name, session)
+        && ag_redact_has(item, session) == ag_redact_has(value, session))
+    {
         ag_json_escape(out, ag_str(item.data, name.len + 1));
 
     } else {
         value = item;
     }
 
-    if ((query && !named && item.len >= AG_REDACT_LONG_WORD)
-        || ((query || named) && ag_redact_holds_secret(redactor, item))
-        || (session.len >= AG_REDACT_MIN_KNOWN
-            && ag_str_contains(value, session))
-        || (value.len >= AG_REDACT_LONG_WORD
-            && ag_str_contains(value, ag_literal("eyJ"))))
-    {
-        value = ag_redact_print(redactor, value, &print);
-    }
-
-    ag_json_escape(out, value);
+    ag_json_escape(out, ag_redact_print(redactor, value, &print));
 }
 
 
@@ -237,6 +266,15 @@ ag_redact_text(const ag_redactor_t *redactor, ag_buffer_t *out, ag_str_t text,
                ag_str_t session)
 {
     ag_str_t query = text, path = ag_str_cut(&query, '?');
+
+    /* In a form or in JSON, a "/" may well be part of a password. */
+    if (!ag_str_starts(text, ag_literal("/"))
+        && !ag_str_starts(text, ag_literal("http://"))
+        && !ag_str_starts(text, ag_literal("https://")))
+    {
+        ag_redact_item(redactor, out, text, false, session);
+        return;
+    }
 
     ag_redact_url_part(redactor, out, path, false, session);
 

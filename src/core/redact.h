@@ -43,7 +43,7 @@ bool ag_redact_is_secret(const ag_redactor_t *redactor, ag_str_t name);
 void ag_redact_url_part(const ag_redactor_t *redactor, ag_buffer_t *out,
                         ag_str_t text, bool query, ag_str_t session);
 
-/* The same for any text, which may be a URL or a query. */
+/* The same for a URL; any other text counts as one value. */
 void ag_redact_text(const ag_redactor_t *redactor, ag_buffer_t *out,
                     ag_str_t text, ag_str_t session);
 

@@ -30,6 +30,7 @@ ngx_http_ag_identify_for_idempotency(ngx_http_ag_request_t *rq)
 
 /* Before the server's own "if" and "rewrite", which may ask who it is. */
 static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
+    { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
     { NULL },
 };
@@ -39,6 +40,7 @@ static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
  * Not in the access phase, whose refusals "satisfy any" overrides.
  */
 static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
+    { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_log_collect, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_caller_collect, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },

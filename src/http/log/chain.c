@@ -86,7 +86,7 @@ ngx_http_ag_chain_take_back(ngx_http_ag_chain_t *chain, ssize_t n,
     }
 
     if (done.len && end != done.data + done.len - 1) {
-        chain->series->torn = true;
+        chain->series->torn = chain->slot->inode;
         chain->torn++;
     }
 
@@ -109,8 +109,9 @@ ngx_http_ag_chain_take_back(ngx_http_ag_chain_t *chain, ssize_t n,
 static bool
 ngx_http_ag_chain_write(ngx_http_ag_chain_t *chain)
 {
-    bool    torn, whole;
-    ssize_t n;
+    bool     torn, whole;
+    ssize_t  n;
+    uint64_t inode;
 
     struct iovec parts[] = { { "\n", 1 },
                              { chain->buffer.data, chain->buffer.len } };
@@ -119,14 +120,24 @@ ngx_http_ag_chain_write(ngx_http_ag_chain_t *chain)
         return true;
     }
 
-    torn = chain->series->torn && atomic_exchange(&chain->series->torn, false);
+    inode = chain->slot->inode;
+    torn = chain->series->torn == inode
+           && atomic_exchange(&chain->series->torn, 0);
     n = writev(chain->file->fd, parts + !torn, 1 + torn);
 
     if (torn && n <= 0) {
-        chain->series->torn = true;
+        chain->series->torn = inode;
     }
 
     n -= (torn && n > 0);
+
+    /* A line that lacks only its line feed gets it from the next write. */
+    if (n > 0 && (size_t) n < chain->buffer.len
+        && chain->buffer.data[n] == '\n') {
+        chain->series->torn = inode;
+        n++;
+    }
+
     whole = (n == (ssize_t) chain->buffer.len);
 
     if (whole) {
@@ -228,6 +239,8 @@ ngx_http_ag_chain_seal(ngx_http_ag_chain_t *chain, ag_log_chain_state_t state)
     /* First, so that the seal counts whatever that loses. */
     (void) ngx_http_ag_chain_write(chain);
 
+    chain->lost += atomic_exchange(&chain->series->lost, 0);
+
     since =
         opens ? stamp - ngx_min(stamp, NGX_HTTP_AG_RECENT_SEALS) : chain->stamp;
     out = ngx_http_ag_chain_begin_line(chain);
@@ -310,6 +323,10 @@ ngx_http_ag_chain_close(ngx_open_file_t *file, ngx_log_t *log)
     if (chain->slot->state == AG_LOG_CHAIN_OPEN) {
         ag_log_series_sealed(chain->series, chain->slot, chain->slot->sealed,
                              AG_LOG_CHAIN_DEAD);
+
+        chain->series->lost += chain->lost;
+        chain->lost = 0;
+        chain->torn = 0;
     }
 
     chain->slot = NULL;
@@ -331,7 +348,8 @@ ngx_http_ag_chain_tick(ngx_event_t *ev)
     ngx_http_ag_chain_t *chain = ev->data;
 
     if (ngx_http_ag_chain_open(chain)
-        && (chain->link.seq != chain->sealed || chain->lost))
+        && (chain->link.seq != chain->sealed || chain->lost || chain->torn
+            || chain->series->lost))
     {
         ngx_http_ag_chain_seal(chain, AG_LOG_CHAIN_OPEN);
     }

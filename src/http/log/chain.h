@@ -9,6 +9,7 @@
 
 /* Set by the configuration, up to "rules"; the rest begins as zeros. */
 typedef struct {
+    ngx_str_t           name;
     ngx_open_file_t    *file;
     ag_log_series_t    *series;
     const ag_log_key_t *key;

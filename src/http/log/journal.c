@@ -1,6 +1,7 @@
 /* Decides which records a request gets, and when. */
 
 #include "http/body.h"
+#include "http/caller.h"
 #include "http/log/log.h"
 #include "http/log/module.h"
 #include "http/refusal.h"
@@ -36,13 +37,12 @@ ngx_http_ag_log_collect(ngx_http_ag_request_t *rq)
         }
 
         rq->journal->conf = here;
+        return NGX_OK;
+    }
 
-        /*
-         * A location's own log outranks an inherited one, and "off" lifts
-         * nothing.
-         */
-    } else if (here->chain && here->of_location && !journal->intended
-               && (!journal->conf->of_location || journal->conf->chain == NULL))
+    /* A location's own log outranks an inherited one; "off" lifts nothing. */
+    if (here->chain && here->of_location && !journal->intended
+        && (!journal->conf->of_location || journal->conf->chain == NULL))
     {
         journal->conf = here;
     }
@@ -119,13 +119,15 @@ ngx_http_ag_log_intent(ngx_http_ag_request_t *rq)
 
     if (rq->subject.write && ngx_http_ag_log_wants(rq)) {
         journal->intended = true;
+        journal->intent_written = ngx_http_ag_log_write(rq, false);
 
-        if (!ngx_http_ag_log_write(rq, false) && journal->conf->deny_on_error) {
+        if (!journal->intent_written && journal->conf->deny_on_error) {
             return ngx_http_ag_refuse(rq, &ngx_http_ag_log_unavailable);
         }
     }
 
-    journal->forwarded = true;
+    /* An error page that is only a file has taken the application's place. */
+    journal->forwarded |= !rq->r->error_page || rq->r->content_handler != NULL;
 
     return NGX_OK;
 }
@@ -135,7 +137,10 @@ ngx_int_t
 ngx_http_ag_log_outcome(ngx_http_ag_request_t *rq)
 {
     /* It has ended before it came to any location. */
-    if (rq->journal == NULL && ngx_http_ag_log_collect(rq) != NGX_OK) {
+    if (rq->caller == NULL
+        && (ngx_http_ag_log_collect(rq) != NGX_OK
+            || ngx_http_ag_caller_collect(rq) != NGX_OK))
+    {
         return NGX_ERROR;
     }
 

@@ -6,6 +6,9 @@
 #include "http/request.h"
 
 
+/* Keeps the query and the Referer out of nginx's own error messages. */
+ngx_int_t ngx_http_ag_log_hush(ngx_http_ag_request_t *rq);
+
 /* Notes the present location's log, which outlasts a redirect. */
 ngx_int_t ngx_http_ag_log_collect(ngx_http_ag_request_t *rq);
 

@@ -79,33 +79,32 @@ ngx_http_ag_param_on_error(ngx_conf_t *cf, ngx_str_t *value, void *field)
 
 
 static char *
-ngx_http_ag_log_open(ngx_conf_t *cf, ngx_str_t *name,
-                     ngx_http_ag_chain_t **chain)
+ngx_http_ag_log_find_chain(ngx_conf_t *cf, ngx_str_t name,
+                           ngx_http_ag_chain_t **chain)
 {
-    ngx_open_file_t             *file;
-    ngx_http_ag_chain_t        **slot;
+    ngx_uint_t                   i;
+    ngx_http_ag_chain_t        **chains, **slot;
     ngx_http_ag_log_main_conf_t *lmcf;
 
-    if (name->len == 0 || ngx_strchr(name->data, '$')
-        || ngx_strchr(name->data, '=')
-        || ngx_strncmp(name->data, "syslog:", sizeof("syslog:") - 1) == 0)
+    if (name.len == 0 || strpbrk((char *) name.data, "$=")
+        || ag_str_starts(ngx_http_ag_str(name), ag_literal("syslog:")))
     {
         return "begins with \"off\" or a file's name, with no variables";
     }
 
-    file = ngx_conf_open_file(cf->cycle, name);
-    if (file == NULL) {
+    if (ngx_conf_full_name(cf->cycle, &name, 0) != NGX_OK) {
         return NGX_CONF_ERROR;
     }
 
-    if (file->data) {
-        *chain = file->data;
-        return file->flush == ngx_http_ag_chain_close
-                   ? NGX_CONF_OK
-                   : "needs a file of its own";
-    }
-
     lmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_log_module);
+    chains = lmcf->chains.elts;
+
+    for (i = 0; i < lmcf->chains.nelts; i++) {
+        if (ngx_strcmp(chains[i]->name.data, name.data) == 0) {
+            *chain = chains[i];
+            return NGX_CONF_OK;
+        }
+    }
 
     *chain = ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_chain_t));
     slot = ngx_http_ag_conf_push(cf, &lmcf->chains, sizeof(void *));
@@ -116,12 +115,9 @@ ngx_http_ag_log_open(ngx_conf_t *cf, ngx_str_t *name,
 
     *slot = *chain;
 
-    (*chain)->file = file;
+    (*chain)->name = name;
     (*chain)->key = &lmcf->key;
     (*chain)->rules = &ngx_http_ag_main_conf(cf)->rules;
-
-    file->data = *chain;
-    file->flush = ngx_http_ag_chain_close;
 
     return NGX_CONF_OK;
 }
@@ -164,7 +160,7 @@ ngx_http_ag_log(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
                                    : NGX_CONF_OK;
     }
 
-    rv = ngx_http_ag_log_open(cf, &value[1], &conf->chain);
+    rv = ngx_http_ag_log_find_chain(cf, value[1], &conf->chain);
     if (rv != NGX_CONF_OK) {
         return rv;
     }
@@ -221,21 +217,48 @@ ngx_http_ag_log_create_main_conf(ngx_conf_t *cf)
 }
 
 
+/* Once the http block is read, so that any other log has named its file. */
+static bool
+ngx_http_ag_log_open(ngx_conf_t *cf, ngx_http_ag_chain_t *chain,
+                     const char *directory, ag_error_t *error)
+{
+    ag_pool_t pool = ngx_http_ag_pool(cf->pool);
+
+    chain->file = ngx_conf_open_file(cf->cycle, &chain->name);
+    if (chain->file == NULL) {
+        return ag_error_set(error, "out of memory");
+    }
+
+    /* nginx keeps the name of whoever asked first. */
+    if (chain->file->name.data != chain->name.data) {
+        return ag_error_set(error,
+                            "\"%s\" is another log too; give each its own file",
+                            chain->name.data);
+    }
+
+    chain->file->data = chain;
+    chain->file->flush = ngx_http_ag_chain_close;
+
+    chain->series =
+        ag_log_series_map(directory, (char *) chain->name.data, error);
+
+    return chain->series
+           && (ag_pool_defer(&pool, ag_log_series_unmap, chain->series)
+               || ag_error_set(error, "out of memory"));
+}
+
+
 static bool
 ngx_http_ag_log_load_state(ngx_conf_t *cf, ngx_http_ag_log_main_conf_t *lmcf,
-                           ag_error_t *error)
+                           const char **directory, ag_error_t *error)
 {
-    ag_pool_t             pool = ngx_http_ag_pool(cf->pool);
-    ngx_uint_t            i;
-    const char           *directory;
-    ag_secret_t           secret;
-    ngx_http_ag_chain_t **chains = lmcf->chains.elts;
+    ag_secret_t secret;
 
-    directory = ngx_http_ag_store_make_directory(cf, error);
+    *directory = ngx_http_ag_store_make_directory(cf, error);
 
-    if (directory == NULL
-        || !ngx_http_ag_fleet_secret(cf, directory, &secret, error)
-        || !ag_log_key_provide(directory, &lmcf->key, error))
+    if (*directory == NULL
+        || !ngx_http_ag_fleet_secret(cf, *directory, &secret, error)
+        || !ag_log_key_provide(*directory, &lmcf->key, error))
     {
         return false;
     }
@@ -247,23 +270,6 @@ ngx_http_ag_log_load_state(ngx_conf_t *cf, ngx_http_ag_log_main_conf_t *lmcf,
         ag_redact_is_secret(&lmcf->redactor, ag_literal("account"));
     lmcf->evidence_key =
         ag_secret_derive(&secret, ag_literal(AG_LOG_EVIDENCE_USE));
-
-    for (i = 0; i < lmcf->chains.nelts; i++) {
-        if (chains[i]->file->flush != ngx_http_ag_chain_close) {
-            return ag_error_set(error, "\"%s\" is an access log too",
-                                chains[i]->file->name.data);
-        }
-
-        chains[i]->series = ag_log_series_map(
-            directory, (char *) chains[i]->file->name.data, error);
-        if (chains[i]->series == NULL) {
-            return false;
-        }
-
-        if (!ag_pool_defer(&pool, ag_log_series_unmap, chains[i]->series)) {
-            return ag_error_set(error, "out of memory");
-        }
-    }
 
     return true;
 }
@@ -310,6 +316,7 @@ ngx_http_ag_log_init_main_conf(ngx_conf_t *cf, void *conf)
 
     ngx_uint_t               i, j;
     ag_error_t               error;
+    const char              *directory = NULL;
     ngx_http_ag_log_conf_t **logs = lmcf->logs.elts;
     ngx_http_ag_log_field_t *fields;
 
@@ -317,13 +324,19 @@ ngx_http_ag_log_init_main_conf(ngx_conf_t *cf, void *conf)
         return NGX_CONF_OK;
     }
 
-    if (!ngx_http_ag_log_load_state(cf, lmcf, &error)) {
-        ngx_log_error(NGX_LOG_EMERG, cf->log, 0, "%s, for \"agent_log\" in %*s",
-                      error.text, ngx_http_ag_fmt(logs[0]->place));
-        return NGX_CONF_ERROR;
-    }
-
     for (i = 0; i < lmcf->logs.nelts; i++) {
+        if ((i == 0
+             && !ngx_http_ag_log_load_state(cf, lmcf, &directory, &error))
+            || (logs[i]->chain->file == NULL
+                && !ngx_http_ag_log_open(cf, logs[i]->chain, directory,
+                                         &error)))
+        {
+            ngx_log_error(NGX_LOG_EMERG, cf->log, 0,
+                          "%s, for \"agent_log\" in %*s", error.text,
+                          ngx_http_ag_fmt(logs[i]->place));
+            return NGX_CONF_ERROR;
+        }
+
         if (ngx_http_ag_selector_bind(cf, &logs[i]->selector, logs[i]->place)
             != NGX_OK) {
             return NGX_CONF_ERROR;

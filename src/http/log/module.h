@@ -65,7 +65,8 @@ struct ngx_http_ag_journal_s {
     const ngx_http_ag_log_conf_t *conf;
 
     bool forwarded;
-    bool intended; /* a record says so */
+    bool intended;
+    bool intent_written;
 
     /* Of the body, for both records. */
     ag_str_t          digest;

@@ -87,10 +87,10 @@ ngx_http_ag_scribe_read_headers(ngx_http_ag_scribe_t *s)
         if (ag_str_equal(name, ag_literal("idempotency-key"))) {
             s->idempotency_key = ngx_http_ag_str(h->value);
 
-        } else if (ngx_http_ag_header_is_credential(name)
-                   && s->ncredentials < NGX_HTTP_AG_MAX_CREDENTIALS)
-        {
-            s->credentials[s->ncredentials++] = ngx_http_ag_str(h->value);
+        } else if (ngx_http_ag_header_is_credential(name)) {
+            if (s->ncredentials < NGX_HTTP_AG_MAX_CREDENTIALS) {
+                s->credentials[s->ncredentials++] = ngx_http_ag_str(h->value);
+            }
 
             if (s->authorization.len == 0
                 && !ag_str_equal(name, ag_literal("cookie"))) {
@@ -262,10 +262,10 @@ ngx_http_ag_scribe_http(const ngx_http_ag_scribe_t *s)
     ag_buffer_t        *out = s->out;
     ngx_http_request_t *r = s->r;
 
-    version = r->http_version == NGX_HTTP_VERSION_11   ? ag_literal("1.1")
+    version = r->http_version > NGX_HTTP_VERSION_20    ? ag_literal("3")
               : r->http_version == NGX_HTTP_VERSION_20 ? ag_literal("2")
-              : r->http_version > NGX_HTTP_VERSION_20  ? ag_literal("3")
-              : r->http_protocol.len                   ? ag_literal("1.0")
+              : r->http_version >= NGX_HTTP_VERSION_11 ? ag_literal("1.1")
+              : r->http_version == NGX_HTTP_VERSION_10 ? ag_literal("1.0")
                                                        : ag_literal("");
     http = ag_json_open(out, "http");
     ag_json_string(out, "version", version);
@@ -536,7 +536,7 @@ ngx_http_ag_scribe_own(const ngx_http_ag_scribe_t *s)
     ngx_http_ag_scribe_upstream(s);
 
     /* The bulky ones stand in a request's first record alone. */
-    if (!s->outcome || !rq->journal->intended) {
+    if (!rq->journal->intent_written) {
         ngx_http_ag_scribe_signature(s);
         ngx_http_ag_scribe_sealed(
             s, ag_literal("\"sealed_body\":\""),
