@@ -34,7 +34,12 @@ for (const [kind, known, inSource, documented] of [
   });
 }
 
-const stubs = { json: addressList('192.0.2.0/24'), jwks: createSigner().jwks, secret: 'a'.repeat(64) };
+const stubs = {
+  json: addressList('192.0.2.0/24'),
+  jwks: createSigner().jwks,
+  secret: 'a'.repeat(64),
+  txt: 'Contact: mailto:security@shop.example\nExpires: 2999-01-01T00:00:00Z\n',
+};
 
 /** What `nginx -t` says of an example, in the outermost block that takes it. */
 async function load(example) {
@@ -43,7 +48,7 @@ async function load(example) {
     .replace(/^http \{\n([^]*)^\}/m, '$1')
     .replace(/\bserver \{/g, '$& include listen.conf;')
     .replace(/\/(etc|var\/\w+)\/nginx\//g, '');
-  const files = Object.fromEntries(all(example, /\/etc\/nginx\/([\w.-]+\.(?:json|jwks|secret))\b/g)
+  const files = Object.fromEntries(all(example, /\/etc\/nginx\/([\w.-]+\.(?:json|jwks|secret|txt))\b/g)
     .map((name) => [name, stubs[name.split('.').at(-1)]]));
   const catalog = text.includes('agents.conf') ? '' : 'include agent-guard/agents.conf;';
   const guard = /^agent_guard /m.test(text) ? '' : 'agent_guard on;';

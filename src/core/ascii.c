@@ -56,3 +56,20 @@ ag_ascii_unhex(const uint8_t digits[2])
 
     return high < 0 || low < 0 ? -1 : high * 16 + low;
 }
+
+
+bool
+ag_ascii_is_word(ag_str_t s, const char *others)
+{
+    size_t i;
+
+    for (i = 0; i < s.len; i++) {
+        if (!ag_ascii_is(s.data[i], AG_ASCII_LETTER | AG_ASCII_DIGIT)
+            && (s.data[i] == '\0' || strchr(others, s.data[i]) == NULL))
+        {
+            return false;
+        }
+    }
+
+    return s.len != 0;
+}

@@ -69,6 +69,9 @@ ag_ascii_trim(ag_str_t s)
 }
 
 
+/* Whether it is not empty, and has only letters, digits and these others. */
+bool ag_ascii_is_word(ag_str_t s, const char *others);
+
 /* The byte that two hexadecimal digits of either case spell, or -1. */
 int ag_ascii_unhex(const uint8_t digits[2]);
 

@@ -1,48 +1,99 @@
 #include "http/refusal.h"
 #include "core/accept.h"
+#include "core/json_text.h"
 #include "http/body.h"
 #include "http/headers.h"
+#include "http/security_txt.h"
 
 
-/* Room for a template below, with its numbers and the request's id. */
-#define NGX_HTTP_AG_REFUSAL_FRAME 1024
+#define NGX_HTTP_AG_REFUSAL_SIZE 1024
 
 
-static u_char *
-ngx_http_ag_refusal_json(u_char *p, u_char *last,
-                         const ngx_http_ag_refusal_t *refusal,
-                         ngx_http_variable_value_t   *id)
+static void
+ngx_http_ag_refusal_json(ag_buffer_t *out, const ngx_http_ag_refusal_t *refusal,
+                         ngx_http_variable_value_t *id, ag_str_t contact)
 {
-    return ngx_slprintf(p, last,
-                        "{\"type\":\"%s\",\"title\":\"%s\","
-                        "\"status\":%ui,\"detail\":\"%s\",\"code\":\"%s\","
-                        "\"request_id\":\"%v\"%*s}\n",
-                        refusal->type ? refusal->type : "about:blank",
-                        refusal->title, refusal->status, refusal->detail,
-                        refusal->code, id, ngx_http_ag_fmt(refusal->members));
+    ag_buffer_printf(out,
+                     "{\"type\":\"%s\",\"title\":\"%s\","
+                     "\"status\":%d,\"detail\":\"%s\",\"code\":\"%s\","
+                     "\"request_id\":\"%.*s\"",
+                     refusal->type ? refusal->type : "about:blank",
+                     refusal->title, (int) refusal->status, refusal->detail,
+                     refusal->code, (int) id->len, id->data);
+
+    if (contact.len) {
+        ag_buffer_add(out, ag_literal(",\"contact\":\""));
+        ag_json_escape(out, contact);
+        ag_buffer_add_byte(out, '"');
+    }
+
+    ag_buffer_add(out, refusal->members);
+    ag_buffer_add(out, ag_literal("}\n"));
 }
 
 
-static u_char *
-ngx_http_ag_refusal_html(u_char *p, u_char *last,
-                         const ngx_http_ag_refusal_t *refusal,
-                         ngx_http_variable_value_t   *id)
+static void
+ngx_http_ag_refusal_add_html(ag_buffer_t *out, ag_str_t text)
 {
-    return ngx_slprintf(
-        p, last,
+    size_t  size;
+    u_char *p, *data = (u_char *) text.data;
+
+    size = text.len + ngx_escape_html(NULL, data, text.len);
+    p = ag_buffer_reserve(out, size);
+
+    if (p) {
+        (void) ngx_escape_html(p, data, text.len);
+        out->len += size;
+    }
+}
+
+
+static void
+ngx_http_ag_refusal_html_contact(ag_buffer_t *out, ag_str_t contact)
+{
+    ag_str_t rest = contact;
+
+    /* A link of another scheme might run in the site's origin. */
+    static const ag_str_t linked[] = { ag_string("mailto"), ag_string("https"),
+                                       ag_string("tel") };
+
+    ag_buffer_add(out, ag_literal("<p>Contact: <a"));
+
+    if (ag_str_case_among(ag_str_cut(&rest, ':'), linked, ag_countof(linked))) {
+        ag_buffer_add(out, ag_literal(" href=\""));
+        ngx_http_ag_refusal_add_html(out, contact);
+        ag_buffer_add_byte(out, '"');
+    }
+
+    ag_buffer_add_byte(out, '>');
+    ngx_http_ag_refusal_add_html(out, contact);
+    ag_buffer_add(out, ag_literal("</a></p>\n"));
+}
+
+
+static void
+ngx_http_ag_refusal_html(ag_buffer_t *out, const ngx_http_ag_refusal_t *refusal,
+                         ngx_http_variable_value_t *id, ag_str_t contact)
+{
+    ag_buffer_printf(
+        out,
         "<!DOCTYPE html>\n"
         "<html lang=\"en\">\n"
         "<meta charset=\"utf-8\">\n"
         "<meta name=\"viewport\" content=\"width=device-width\">\n"
         "<meta name=\"color-scheme\" content=\"light dark\">\n"
-        "<title>%ui %s</title>\n"
+        "<title>%d %s</title>\n"
         "<body style=\"font:1rem/1.5 system-ui,sans-serif;max-width:36rem;"
         "margin:15vh auto;padding:0 1rem\">\n"
         "<h1>%s</h1>\n"
         "<p>%s</p>\n"
-        "<p>Code: <code>%s</code><br>Request: <code>%v</code></p>\n",
-        refusal->status, refusal->title, refusal->title, refusal->detail,
-        refusal->code, id);
+        "<p>Code: <code>%s</code><br>Request: <code>%.*s</code></p>\n",
+        (int) refusal->status, refusal->title, refusal->title, refusal->detail,
+        refusal->code, (int) id->len, id->data);
+
+    if (contact.len) {
+        ngx_http_ag_refusal_html_contact(out, contact);
+    }
 }
 
 
@@ -50,41 +101,39 @@ static ngx_int_t
 ngx_http_ag_refusal_problem(ngx_http_ag_request_t *rq, ngx_str_t *type,
                             ngx_str_t *body)
 {
-    u_char                      *p;
-    size_t                       size;
-    ngx_table_elt_t             *accept;
-    ngx_http_request_t          *r = rq->r;
-    ngx_http_ag_main_conf_t     *mcf;
-    ngx_http_variable_value_t   *id;
-    const ngx_http_ag_refusal_t *refusal = rq->refusal;
+    ag_pool_t                  pool;
+    ag_buffer_t                out;
+    ngx_table_elt_t           *accept;
+    ngx_http_request_t        *r = rq->r;
+    ngx_http_ag_main_conf_t   *mcf;
+    ngx_http_variable_value_t *id;
 
     mcf = ngx_http_get_module_main_conf(r, ngx_http_agent_guard_module);
+
     id = ngx_http_get_indexed_variable(r, mcf->request_id);
-
-    size = NGX_HTTP_AG_REFUSAL_FRAME + ngx_strlen(refusal->detail)
-           + refusal->members.len;
-    body->data = ngx_pnalloc(r->pool, size);
-
-    if (id == NULL || body->data == NULL) {
+    if (id == NULL) {
         return NGX_ERROR;
     }
+
+    pool = ngx_http_ag_pool(r->pool);
+    out = ag_buffer_create(&pool, NGX_HTTP_AG_REFUSAL_SIZE);
 
     accept = ngx_http_ag_header_find(r, ag_literal("accept"));
 
     if (accept && ag_accept_prefers_html(ngx_http_ag_str(accept->value))) {
         ngx_str_set(type, "text/html");
-        p = ngx_http_ag_refusal_html(body->data, body->data + size, refusal,
-                                     id);
+        ngx_http_ag_refusal_html(&out, rq->refusal, id,
+                                 ngx_http_ag_site_contact(r));
 
     } else {
         ngx_str_set(type, "application/problem+json");
-        p = ngx_http_ag_refusal_json(body->data, body->data + size, refusal,
-                                     id);
+        ngx_http_ag_refusal_json(&out, rq->refusal, id,
+                                 ngx_http_ag_site_contact(r));
     }
 
-    body->len = p - body->data;
+    *body = ngx_http_ag_ngx_str(ag_buffer_text(&out));
 
-    return NGX_OK;
+    return out.failed ? NGX_ERROR : NGX_OK;
 }
 
 
