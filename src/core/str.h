@@ -111,19 +111,19 @@ ag_str_skip(ag_str_t s, size_t n)
 static inline ag_str_t
 ag_str_cut(ag_str_t *rest, uint8_t separator)
 {
-    ag_str_t       head;
+    ag_str_t       all = *rest;
     const uint8_t *p;
 
-    head = *rest;
-    p = head.len ? memchr(head.data, separator, head.len) : NULL;
+    p = all.len ? memchr(all.data, separator, all.len) : NULL;
 
-    if (p != NULL) {
-        head.len = (size_t) (p - head.data);
+    if (p == NULL) {
+        *rest = ag_str_skip(all, all.len);
+        return all;
     }
 
-    *rest = ag_str_skip(*rest, head.len + (p != NULL));
+    *rest = ag_str(p + 1, (size_t) (all.data + all.len - (p + 1)));
 
-    return head;
+    return ag_str(all.data, (size_t) (p - all.data));
 }
 
 #endif /* AG_STR_H */
