@@ -78,18 +78,20 @@ ag_redact_print(const ag_redactor_t *redactor, ag_str_t value,
 static bool
 ag_redact_word_is_secret(const ag_redactor_t *redactor, ag_str_t word)
 {
-    size_t   i, len;
-    ag_str_t ending;
+    size_t          i, len;
+    uint8_t         last;
+    const ag_str_t *ending;
 
     /* In the singular. */
-    len = word.len - (ag_lower(word.data[word.len - 1]) == 's');
+    len = word.len - (word.len > 1 && ag_lower(word.data[word.len - 1]) == 's');
+    last = ag_lower(word.data[len - 1]);
 
     for (i = 0; len >= 3 && i < ag_countof(ag_redact_endings); i++) {
-        ending = ag_redact_endings[i];
+        ending = &ag_redact_endings[i];
 
-        if (len >= ending.len
+        if (ending->data[ending->len - 1] == last && len >= ending->len
             && ag_str_case_equal(
-                ag_str(word.data + len - ending.len, ending.len), ending))
+                ag_str(word.data + len - ending->len, ending->len), *ending))
         {
             return true;
         }

@@ -1,6 +1,12 @@
 #include "http/request.h"
 #include "http/selector_conf.h"
 
+#include <sodium.h>
+
+
+#define NGX_HTTP_AG_ID_SIZE     16
+#define NGX_HTTP_AG_IDS_AT_ONCE 256
+
 
 /* Marks the state among the pool's cleanups, which a redirect does not wipe. */
 static void
@@ -108,21 +114,56 @@ ngx_http_ag_request_lost_method(const ngx_http_ag_request_t *rq)
 }
 
 
+/* nginx asks OpenSSL for each id, which costs half as much as a log record. */
+ag_str_t
+ngx_http_ag_request_id(ngx_http_request_t *r)
+{
+    u_char                    *text;
+    ngx_http_ag_main_conf_t   *mcf;
+    ngx_http_variable_value_t *v;
+
+    static size_t left;
+    static u_char ids[NGX_HTTP_AG_IDS_AT_ONCE][NGX_HTTP_AG_ID_SIZE];
+
+    mcf = ngx_http_get_module_main_conf(r, ngx_http_agent_guard_module);
+    v = &r->variables[mcf->request_id];
+
+    if (v->valid) {
+        return ag_str(v->data, v->len);
+    }
+
+    text = ngx_pnalloc(r->pool, 2 * sizeof(ids[0]));
+    if (text == NULL) {
+        return ag_literal("");
+    }
+
+    if (left == 0) {
+        randombytes_buf(ids, sizeof(ids));
+        left = NGX_HTTP_AG_IDS_AT_ONCE;
+    }
+
+    ngx_hex_dump(text, ids[--left], sizeof(ids[0]));
+
+    *v = (ngx_http_variable_value_t){ .len = 2 * sizeof(ids[0]),
+                                      .valid = 1,
+                                      .data = text };
+
+    return ag_str(v->data, v->len);
+}
+
+
 static u_char *
 ngx_http_ag_error_context(ngx_log_t *log, u_char *buf, size_t len)
 {
-    ngx_http_request_t        *r = log->data;
-    ngx_http_ag_main_conf_t   *mcf;
-    ngx_http_core_srv_conf_t  *cscf;
-    ngx_http_variable_value_t *id;
+    ngx_http_request_t       *r = log->data;
+    ag_str_t                  id = ngx_http_ag_request_id(r);
+    ngx_http_core_srv_conf_t *cscf;
 
-    mcf = ngx_http_get_module_main_conf(r, ngx_http_agent_guard_module);
     cscf = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
-    id = ngx_http_get_indexed_variable(r, mcf->request_id);
 
-    return ngx_snprintf(buf, len, ", client: %V, server: %V, request_id: %v",
+    return ngx_snprintf(buf, len, ", client: %V, server: %V, request_id: %*s",
                         &r->connection->addr_text, &cscf->server_name,
-                        id ? id : &ngx_http_variable_null_value);
+                        ngx_http_ag_fmt(id));
 }
 
 

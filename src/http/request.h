@@ -75,6 +75,9 @@ ngx_http_ag_request_find_own(ngx_http_request_t *r)
 /* Finds or makes it, for a main request.  NULL when there is no memory. */
 ngx_http_ag_request_t *ngx_http_ag_request_get(ngx_http_request_t *r);
 
+/* The value of $request_id.  Empty when there is no memory. */
+ag_str_t ngx_http_ag_request_id(ngx_http_request_t *r);
+
 /*
  * nginx's own would quote the request line and the Referer, secrets and all.
  * Good until the next call.

@@ -294,7 +294,6 @@ ngx_http_ag_log_index_variables(ngx_conf_t                  *cf,
         [NGX_HTTP_AG_LOG_LIMIT] = ngx_string("agent_limit_status"),
         [NGX_HTTP_AG_LOG_IDEMPOTENCY] = ngx_string("agent_idempotency_status"),
         [NGX_HTTP_AG_LOG_RULE] = ngx_string("agent_rule"),
-        [NGX_HTTP_AG_LOG_REQUEST_ID] = ngx_string("request_id"),
     };
 
     for (i = 0; i < NGX_HTTP_AG_LOG_VARIABLES; i++) {

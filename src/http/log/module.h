@@ -25,7 +25,6 @@ typedef enum {
     NGX_HTTP_AG_LOG_LIMIT,
     NGX_HTTP_AG_LOG_IDEMPOTENCY,
     NGX_HTTP_AG_LOG_RULE,
-    NGX_HTTP_AG_LOG_REQUEST_ID,
     NGX_HTTP_AG_LOG_VARIABLES
 } ngx_http_ag_log_variable_t;
 

@@ -554,7 +554,7 @@ ngx_http_ag_log_record(ngx_http_ag_request_t *rq, ag_buffer_t *out,
     };
 
     s.lmcf = ngx_http_get_module_main_conf(rq->r, ngx_http_ag_log_module);
-    s.id = ngx_http_ag_scribe_variable(&s, NGX_HTTP_AG_LOG_REQUEST_ID);
+    s.id = ngx_http_ag_request_id(rq->r);
 
     (void) ngx_http_ag_caller_get(rq, NGX_HTTP_AG_SESSION, &s.session);
     ngx_http_ag_scribe_read_headers(&s);
