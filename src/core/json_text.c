@@ -54,6 +54,30 @@ ag_json_add_unit(ag_buffer_t *out, uint32_t unit)
 }
 
 
+/* The first byte from p that needs an escape, or "end". */
+static const uint8_t *
+ag_json_span(const uint8_t *p, const uint8_t *end)
+{
+    uint64_t word;
+
+    const uint64_t ones = UINT64_MAX / 255;
+
+    /* Eight at a time: any such byte sets a top bit in one of the terms. */
+    for (/* void */; end - p >= 8; p += 8) {
+        memcpy(&word, p, sizeof(word));
+
+        if ((word | (word + ones) | (word - ' ' * ones)
+             | ((word ^ '"' * ones) - ones) | ((word ^ '\\' * ones) - ones))
+            & 0x80 * ones)
+        {
+            break;
+        }
+    }
+
+    return ag_ascii_span(p, end, AG_ASCII_SF_STRING);
+}
+
+
 void
 ag_json_escape(ag_buffer_t *out, ag_str_t text)
 {
@@ -65,7 +89,7 @@ ag_json_escape(ag_buffer_t *out, ag_str_t text)
     }
 
     for (p = text.data, end = p + text.len;;) {
-        plain = ag_ascii_span(p, end, AG_ASCII_SF_STRING);
+        plain = ag_json_span(p, end);
         ag_buffer_add(out, ag_str(p, (size_t) (plain - p)));
 
         if (plain == end) {

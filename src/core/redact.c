@@ -149,6 +149,12 @@ ag_redact_holds_secret(const ag_redactor_t *redactor, ag_str_t text)
     for (i = 0, len = 0, colon = false; i < text.len; i++) {
         c = text.data[i];
 
+        if (ag_ascii_is(c, AG_ASCII_LETTER | AG_ASCII_DIGIT)
+            && len < sizeof(name)) {
+            name[len++] = c;
+            continue;
+        }
+
         while (c == '%' && text.len - i > 2
                && (decoded = ag_ascii_unhex(text.data + i + 1)) >= 0)
         {

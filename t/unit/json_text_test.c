@@ -70,6 +70,29 @@ test_any_bytes_are_json_and_utf8_comes_back(void **state)
 
 
 static void
+test_each_byte_at_each_place_of_a_long_text(void **state)
+{
+    for (int c = 0; c < 256; c++) {
+        bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\';
+
+        for (size_t at = 0; at < 20; at++) {
+            uint8_t text[20];
+
+            memset(text, 'a', sizeof(text));
+            text[at] = (uint8_t) c;
+
+            ag_str_t json = escaped(ag_str(text, sizeof(text)));
+
+            assert_int_equal(json.len == sizeof(text) + 2, plain);
+            assert_true(json.data && json.data[at + 1] == (plain ? c : '\\'));
+        }
+
+        unit_pool_reset();
+    }
+}
+
+
+static void
 write_members(ag_buffer_t *out)
 {
     size_t outer, inner;
@@ -119,6 +142,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_escapes),
         cmocka_unit_test(test_any_bytes_are_json_and_utf8_comes_back),
+        cmocka_unit_test(test_each_byte_at_each_place_of_a_long_text),
         cmocka_unit_test(test_empty_members_are_left_out),
         cmocka_unit_test(test_no_memory_at_any_point),
     };

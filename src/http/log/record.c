@@ -427,7 +427,10 @@ ngx_http_ag_scribe_identity(const ngx_http_ag_scribe_t *s)
         [NGX_HTTP_AG_LOG_IDEMPOTENCY] = ag_string("\"idempotency\":\""),
     };
 
-    for (i = 0; i < ag_countof(keys); i++) {
+    /* Without the guard, idempotency alone can have anything to say. */
+    i = s->rq->identified ? 0 : NGX_HTTP_AG_LOG_IDEMPOTENCY;
+
+    for (/* void */; i < ag_countof(keys); i++) {
         ag_json_member_string(s->out, keys[i],
                               ngx_http_ag_scribe_variable(s, i));
     }
