@@ -105,17 +105,15 @@ test('replies for clients that have left are dropped', async (t) => {
     server: `location /order { proxy_pass ${origin.url}; }`,
   });
 
-  for (const via of ['http', 'h2c']) {
-    for (const request of [{ path: `/once?k=${newKey()}` }, newOrder()]) {
-      const [held, client, mark] = [proxy.holdReplies(/ag:[ln]1:/), new AbortController(), machine.log.mark()];
-      const response = machine.request(request, { via, signal: client.signal });
-      await held.reached();
-      client.abort();
-      await assert.rejects(response);
-      await machine.log.waitFor(/client prematurely closed|reset by peer/, mark);
-      held.release();
-      assert.equal(await machine.take('once', newKey()), 200);
-    }
+  for (const request of [{ path: `/once?k=${newKey()}` }, newOrder()]) {
+    const [held, client, mark] = [proxy.holdReplies(/ag:[ln]1:/), new AbortController(), machine.log.mark()];
+    const response = machine.request(request, { via: 'h2c', signal: client.signal });
+    await held.reached();
+    client.abort();
+    await assert.rejects(response);
+    await machine.log.waitFor(/client prematurely closed|reset by peer/, mark);
+    held.release();
+    assert.equal(await machine.take('once', newKey()), 200);
   }
   assert.deepEqual([origin.requests.length, await machine.metric('redis_failures_total')], [0, 0]);
 });

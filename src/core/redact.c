@@ -78,18 +78,20 @@ ag_redact_print(const ag_redactor_t *redactor, ag_str_t value,
 static bool
 ag_redact_word_is_secret(const ag_redactor_t *redactor, ag_str_t word)
 {
-    size_t   i, len;
-    ag_str_t ending;
+    size_t          i, len;
+    uint8_t         last;
+    const ag_str_t *ending;
 
     /* In the singular. */
-    len = word.len - (ag_lower(word.data[word.len - 1]) == 's');
+    len = word.len - (word.len > 1 && ag_lower(word.data[word.len - 1]) == 's');
+    last = ag_lower(word.data[len - 1]);
 
     for (i = 0; len >= 3 && i < ag_countof(ag_redact_endings); i++) {
-        ending = ag_redact_endings[i];
+        ending = &ag_redact_endings[i];
 
-        if (len >= ending.len
+        if (ending->data[ending->len - 1] == last && len >= ending->len
             && ag_str_case_equal(
-                ag_str(word.data + len - ending.len, ending.len), ending))
+                ag_str(word.data + len - ending->len, ending->len), *ending))
         {
             return true;
         }
@@ -146,6 +148,12 @@ ag_redact_holds_secret(const ag_redactor_t *redactor, ag_str_t text)
 
     for (i = 0, len = 0, colon = false; i < text.len; i++) {
         c = text.data[i];
+
+        if (ag_ascii_is(c, AG_ASCII_LETTER | AG_ASCII_DIGIT)
+            && len < sizeof(name)) {
+            name[len++] = c;
+            continue;
+        }
 
         while (c == '%' && text.len - i > 2
                && (decoded = ag_ascii_unhex(text.data + i + 1)) >= 0)

@@ -427,7 +427,10 @@ ngx_http_ag_scribe_identity(const ngx_http_ag_scribe_t *s)
         [NGX_HTTP_AG_LOG_IDEMPOTENCY] = ag_string("\"idempotency\":\""),
     };
 
-    for (i = 0; i < ag_countof(keys); i++) {
+    /* Without the guard, idempotency alone can have anything to say. */
+    i = s->rq->identified ? 0 : NGX_HTTP_AG_LOG_IDEMPOTENCY;
+
+    for (/* void */; i < ag_countof(keys); i++) {
         ag_json_member_string(s->out, keys[i],
                               ngx_http_ag_scribe_variable(s, i));
     }
@@ -554,7 +557,7 @@ ngx_http_ag_log_record(ngx_http_ag_request_t *rq, ag_buffer_t *out,
     };
 
     s.lmcf = ngx_http_get_module_main_conf(rq->r, ngx_http_ag_log_module);
-    s.id = ngx_http_ag_scribe_variable(&s, NGX_HTTP_AG_LOG_REQUEST_ID);
+    s.id = ngx_http_ag_request_id(rq->r);
 
     (void) ngx_http_ag_caller_get(rq, NGX_HTTP_AG_SESSION, &s.session);
     ngx_http_ag_scribe_read_headers(&s);
