@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { createSigner, startSignedSite, tempDir, thisFile, userAgents, writeFiles } from './lib/index.js';
+import { createSigner, reservePort, startSignedSite, tempDir, thisFile, userAgents, writeFiles } from './lib/index.js';
 import { changed, order, startKeyedSite, startOrders } from './lib/keyed-site.js';
 
 const origin = await startOrders(thisFile);
@@ -20,6 +20,8 @@ const nginx = await startKeyedSite(thisFile, {
   http: `
     agent_limit_zone two key=$http_x_client rate=1r/d burst=2;
     map $http_x_mode $keyed { keyed 1; }
+
+    server { include listen.conf; server_name _ nameless.example; agent_idempotency on; location / { ${pass} } }
 
     server {
       include listen.conf;
@@ -73,6 +75,17 @@ const nginx = await startKeyedSite(thisFile, {
     location /limited { agent_limit two; agent_idempotency on; ${pass} }
     location /forward { agent_idempotency on unknown=forward; ${pass} }
     location /apology { agent_idempotency required; error_page 400 422 /plain; ${pass} }
+    location @required { agent_idempotency required; ${pass} }
+    location @login { ${pass} }
+    location /dry-fallback {
+      agent_idempotency dry_run;
+      error_page 502 = @required;
+      proxy_pass http://127.0.0.1:${await reservePort()};
+    }
+    location /front { agent_idempotency required; error_page 400 = @plain; ${pass} }
+    ${['$http_x_user', '""'].map((account, i) => `location /door${i} {
+      agent_idempotency on; agent_account ${account}; auth_request /auth; error_page 401 = @login; ${pass}
+    }`).join('\n')}
     location /dav { agent_idempotency on; dav_methods PUT DELETE; }`,
 }, startSignedSite);
 
@@ -81,7 +94,7 @@ const inherits = { host: 'inherits.example' };
 for (const [path, request, applies] of [
   ['/plain', {}, false],
   ...['/rewritten', '/tried', '/tried-named', '/missed', '/shop/', '/to-on', '/dry-to-on', '/narrow-to-on', '/to-narrow',
-    '/guard-off', '/guard-dry_run', '/guard-on', '/exempt', '/paths/in'].map((each) => [each, {}, true]),
+    '/dry-fallback',    '/guard-off', '/guard-dry_run', '/guard-on', '/exempt', '/paths/in'].map((each) => [each, {}, true]),
   ...['/', '/into-off', '/if', '/except'].map((each) => [each, inherits, true]),
   ['/off', inherits, false],
   ['/off/away', inherits, false],
@@ -182,4 +195,23 @@ test('unknown=forward takes the same signature again', async () => {
   origin.serve(request.path, () => ({ status: 201, cut: origin.hits(request.path) === 1 }));
   await assert.rejects(nginx.request(request));
   assert.deepEqual(await nginx.answers(request, request), ['201', '201 replayed']);
+});
+
+for (const [who, path] of [['an account', '/door0'], ['a guest', '/door1']]) {
+  test(`one whom authentication rejects can neither read nor take the key of ${who}`, async () => {
+    const [first, second] = [0, 1].map(() => order(path, { headers: { 'x-user': 'ann' } }));
+    const revoked = (request) => changed(request, { headers: { 'x-revoked': '1' } });
+    assert.deepEqual(await nginx.answers(first, revoked(first), first), ['201', '201', '201 replayed']);
+    assert.deepEqual(await nginx.answers(revoked(second), revoked(second), second), ['201', '201 replayed', '201']);
+  });
+}
+
+test('a refused write keeps its status, whatever its error page answers', async () => {
+  assert.equal((await nginx.request(order('/front', { key: null }))).status, 400);
+});
+
+test('in a server without a name, another port is another request', async () => {
+  const request = order('/', { host: 'nameless.example:8001' });
+  assert.deepEqual(await nginx.answers(request, request, changed(request, { host: 'nameless.example:8002' })),
+    ['201', '201 replayed', '422 idempotency_key_reused']);
 });

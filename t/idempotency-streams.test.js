@@ -15,6 +15,7 @@ const server = `
   location /ping { return 204; }
   location /buffered { proxy_pass ${app.url}; }
   location /unbuffered { proxy_buffering off; proxy_pass ${app.url}; }
+  location /paged { proxy_intercept_errors on; error_page 429 /ping; proxy_pass ${app.url}; }
   location /stalls { send_timeout 50ms; proxy_buffering off; proxy_pass ${app.url}; }`;
 
 // With one worker, the answer to a ping shows that it has seen what came before.
@@ -65,6 +66,30 @@ async function assertReplays(request, text) {
 }
 
 for (const [leaves, [open, leave]] of Object.entries(departures)) {
+  async function abandon(t, request) {
+    const client = await open(t, nginx, request, true);
+    const response = await app.next();
+    await leave(client);
+    await nginx.request('/ping');
+    return response;
+  }
+
+  test(`the outcome is unknown if the client ${leaves}, and no answer comes`, async (t) => {
+    const [request, mark] = [order('/buffered'), nginx.log.mark()];
+    nginx.log.allow(/upstream prematurely closed|outcome of .* is unknown/);
+    (await abandon(t, request)).destroy();
+    await nginx.log.waitFor(/outcome of "ag:i1:\S+" is unknown.* request_id: [0-9a-f]{32}/, mark);
+    assert.equal(answerOf(await nginx.settled(request)), '409 outcome_unknown');
+  });
+
+  test(`an intercepted 429 frees the key though the client ${leaves}`, async (t) => {
+    const request = order('/paged');
+    (await abandon(t, request)).writeHead(429).end();
+    const retry = nginx.settled(request);
+    (await app.next()).end();
+    assert.equal(answerOf(await retry), '200');
+  });
+
   for (const path of ['/buffered', '/unbuffered']) {
     for (const moment of ['before the header', 'within the body']) {
       test(`${path} is stored for a client that ${leaves} ${moment}`, async (t) => {

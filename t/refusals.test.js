@@ -204,7 +204,7 @@ for (const name of Object.keys(pages)) {
 
 test('an error_page that leads to the application serves a refused request as a GET', async () => {
   const { status, json } = await nginx.ask('curl', '/to/application', { body: 'order=1' });
-  assert.deepEqual([status, json.method, json.target, json.body], [200, 'GET', '/to/application', '']);
+  assert.deepEqual([status, json.method, json.target, json.body], [403, 'GET', '/to/application', '']);
 });
 
 test('a refused client is not asked for its body', async (t) => {

@@ -29,7 +29,7 @@ ngx_http_ag_caller_collect(ngx_http_ag_request_t *rq)
 
     here = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_caller_module);
 
-    if (rq->caller == NULL || rq->caller == here) {
+    if (rq->caller == NULL || (rq->caller == here && !rq->screening)) {
         rq->caller = here;
         return NGX_OK;
     }
@@ -45,7 +45,28 @@ ngx_http_ag_caller_collect(ngx_http_ag_request_t *rq)
             here->parts[i].of_location ? here->parts[i] : rq->caller->parts[i];
     }
 
+    /* The account of a wrong password is only a claim. */
+    if (rq->screening) {
+        rq->screening = false;
+        rq->rejected = true;
+
+        if (merged->parts[NGX_HTTP_AG_ACCOUNT].value
+            == rq->caller->parts[NGX_HTTP_AG_ACCOUNT].value)
+        {
+            merged->parts[NGX_HTTP_AG_ACCOUNT].value = NULL;
+        }
+    }
+
     rq->caller = merged;
+
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_ag_caller_screen(ngx_http_ag_request_t *rq)
+{
+    rq->screening = true;
 
     return NGX_OK;
 }
@@ -55,7 +76,8 @@ ngx_int_t
 ngx_http_ag_caller_admit(ngx_http_ag_request_t *rq)
 {
     /* Not the error page of one that authentication has rejected. */
-    rq->authenticated |= (rq->r->err_status == 0 && !rq->r->error_page);
+    rq->authenticated |=
+        (rq->r->err_status == 0 && !rq->r->error_page && !rq->rejected);
 
     return NGX_OK;
 }

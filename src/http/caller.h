@@ -16,7 +16,8 @@ typedef enum {
 /* The step that notes a location's settings, which outlast a redirect. */
 ngx_int_t ngx_http_ag_caller_collect(ngx_http_ag_request_t *rq);
 
-/* The step that notes that nginx's authentication has let it pass. */
+/* The steps that note that nginx's checks begin, and have let it pass. */
+ngx_int_t ngx_http_ag_caller_screen(ngx_http_ag_request_t *rq);
 ngx_int_t ngx_http_ag_caller_admit(ngx_http_ag_request_t *rq);
 
 /* For use after nginx's authentication.  The value is empty without one. */

@@ -224,6 +224,14 @@ ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
         return NGX_OK;
     }
 
+    /* With "error_page ... = /page", a refused write would seem a success. */
+    if (rq->refused && rq->subject.write && r->err_status == 0
+        && r->headers_out.status < NGX_HTTP_SPECIAL_RESPONSE)
+    {
+        r->headers_out.status = rq->refusal->status;
+        r->headers_out.status_line.len = 0;
+    }
+
     for (i = 0; rq->refused && i < NGX_HTTP_AG_REFUSAL_HEADERS; i++) {
         h = &rq->refusal->headers[i];
 

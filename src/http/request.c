@@ -132,7 +132,8 @@ ngx_http_ag_request_id(ngx_http_request_t *r)
         return ag_str(v->data, v->len);
     }
 
-    text = ngx_pnalloc(r->pool, 2 * sizeof(ids[0]));
+    /* The pool is gone by the time that its cleanups run. */
+    text = r->pool ? ngx_pnalloc(r->pool, 2 * sizeof(ids[0])) : NULL;
     if (text == NULL) {
         return ag_literal("");
     }

@@ -31,6 +31,8 @@ typedef struct {
     bool answered;      /* in the application's place, by a refusal or not */
     bool identified;    /* under "agent_guard", so the variables may say */
     bool authenticated; /* nginx's own checks have let it pass */
+    bool screening;     /* they have begun, and not yet done so */
+    bool rejected;      /* by them: what follows is an error page */
     bool exempt;
     bool settled;
 

@@ -51,9 +51,10 @@ static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
     { NULL },
 };
 
-/* Just before nginx's authentication, to spare it a client's guessing. */
+/* Before nginx's own checks, to spare them a client's guessing. */
 static const ngx_http_ag_step_t ngx_http_ag_preaccess_steps[] = {
     { ngx_http_ag_limit_addresses, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_caller_screen, NGX_HTTP_AG_ALWAYS },
     { NULL },
 };
 
@@ -233,6 +234,19 @@ ngx_http_ag_preaccess_handler(ngx_http_request_t *r)
 
 
 static ngx_int_t
+ngx_http_ag_postaccess_handler(ngx_http_request_t *r)
+{
+    ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
+
+    if (rq) {
+        rq->screening = false;
+    }
+
+    return NGX_DECLINED;
+}
+
+
+static ngx_int_t
 ngx_http_ag_forward_handler(ngx_http_request_t *r)
 {
     return ngx_http_ag_steps_continue(r, ngx_http_ag_forward_steps);
@@ -355,8 +369,11 @@ ngx_http_ag_steps_init(ngx_conf_t *cf)
           NGX_MAX_UINT32_VALUE },
         { NGX_HTTP_REWRITE_PHASE, ngx_http_ag_location_handler,
           NGX_MAX_UINT32_VALUE },
-        { NGX_HTTP_PREACCESS_PHASE, ngx_http_ag_preaccess_handler, 0 },
+        { NGX_HTTP_PREACCESS_PHASE, ngx_http_ag_preaccess_handler,
+          NGX_MAX_UINT32_VALUE },
         { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_forward_handler, mirror },
+        { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_postaccess_handler,
+          NGX_MAX_UINT32_VALUE },
         { NGX_HTTP_LOG_PHASE, ngx_http_ag_log_handler, 0 },
     };
 

@@ -315,9 +315,8 @@ ngx_http_ag_capture_release(ngx_http_ag_once_t *once)
 }
 
 
-/* AG_RECORD_STORED if the response is the application's, and is to be kept. */
-static ag_record_state_t
-ngx_http_ag_capture_outcome(const ngx_http_ag_once_t *once)
+ag_record_state_t
+ngx_http_ag_once_outcome(const ngx_http_ag_once_t *once)
 {
     ngx_http_ag_progress_t progress = ngx_http_ag_once_progress(once);
 
@@ -407,7 +406,7 @@ ngx_http_ag_capture_header_filter(ngx_http_request_t *r)
         return NGX_ERROR;
     }
 
-    outcome = ngx_http_ag_capture_outcome(once);
+    outcome = ngx_http_ag_once_outcome(once);
 
     if (outcome == AG_RECORD_STORED
         && (status < NGX_HTTP_OK

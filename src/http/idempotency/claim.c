@@ -47,19 +47,23 @@ ngx_http_ag_once_close(ngx_http_ag_once_t *once, ag_record_state_t state,
 }
 
 
-/* However the request ends, its claim does too. */
-static void
+void
 ngx_http_ag_once_end(void *data)
 {
     ngx_http_ag_once_t *once = data;
 
-    ngx_http_ag_entry_state_t state = once->entry->state;
+    if (once->entry == NULL) {
+        return;
+    }
 
-    if (state != NGX_HTTP_AG_ENTRY_IDLE && state < NGX_HTTP_AG_ENTRY_CLOSING) {
+    if (once->entry->state != NGX_HTTP_AG_ENTRY_IDLE
+        && once->entry->state < NGX_HTTP_AG_ENTRY_CLOSING)
+    {
         (void) ngx_http_ag_once_close(once,
-                                      ngx_http_ag_once_progress(once).sent
-                                          ? AG_RECORD_UNKNOWN
-                                          : AG_RECORD_FREE,
+                                      ngx_http_ag_once_outcome(once)
+                                              == AG_RECORD_FREE
+                                          ? AG_RECORD_FREE
+                                          : AG_RECORD_UNKNOWN,
                                       0, ag_literal(""));
     }
 
@@ -206,6 +210,9 @@ ngx_http_ag_once_begin(ngx_http_ag_once_t *once)
     if (ngx_http_ag_once_name(once) != NGX_OK) {
         return NGX_ERROR;
     }
+
+    /* The cleanup may have to log it, and can no longer make it. */
+    (void) ngx_http_ag_request_id(once->rq->r);
 
     pool = ngx_http_ag_pool(once->rq->r->pool);
 

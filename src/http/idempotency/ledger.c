@@ -316,6 +316,13 @@ ngx_http_ag_entry_claimed(void *data, const redisReply *reply)
 
     } else {
         entry->state = NGX_HTTP_AG_ENTRY_DOUBTFUL;
+
+        if (!understood && reply && reply->type == REDIS_REPLY_STRING) {
+            ngx_log_error(
+                NGX_LOG_ERR, ngx_cycle->log, 0,
+                "agent guard: \"%*s\" is damaged, or of a later version",
+                ngx_http_ag_fmt(entry->key));
+        }
     }
 
     entry->handler(entry->data, in_the_way);

@@ -112,6 +112,9 @@ bool ngx_http_ag_once_charge(ngx_http_ag_once_t *once,
 bool ngx_http_ag_once_close(ngx_http_ag_once_t *once, ag_record_state_t state,
                             ngx_uint_t status, ag_str_t response);
 
+/* However the request ends, its claim does too.  Takes the once. */
+void ngx_http_ag_once_end(void *data);
+
 
 /* answer.c */
 
@@ -128,6 +131,9 @@ ngx_http_ag_progress_t ngx_http_ag_once_progress(
 /* capture.c */
 
 void ngx_http_ag_capture_install(void);
+
+/* AG_RECORD_STORED if the response is the application's, and is to be kept. */
+ag_record_state_t ngx_http_ag_once_outcome(const ngx_http_ag_once_t *once);
 
 /* Redis has the outcome, or cannot be given it now: the client may have it. */
 void ngx_http_ag_capture_release(ngx_http_ag_once_t *once);

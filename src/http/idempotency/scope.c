@@ -27,9 +27,19 @@ ngx_http_ag_idempotency_collect(ngx_http_ag_request_t *rq)
     lcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_idempotency_module);
     here = lcf->settings;
 
-    if (!rq->subject.write || ngx_http_ag_request_lost_method(rq)
-        || (once ? once->entry != NULL : here == NULL))
+    if (!rq->subject.write || ngx_http_ag_request_lost_method(rq)) {
+        return NGX_OK;
+    }
+
+    /* A dry run's claim must not stand in the way of a real one. */
+    if (once && once->entry && ngx_http_ag_once_is_dry(once) && here
+        && here->of_location && here->mode > NGX_HTTP_AG_ONCE_DRY_RUN)
     {
+        ngx_http_ag_once_end(once);
+        once->takes_over = false;
+    }
+
+    if (once ? once->entry != NULL : here == NULL) {
         return NGX_OK;
     }
 
@@ -189,8 +199,9 @@ ngx_http_ag_once_prepare(ngx_http_ag_once_t *once)
     } else if (once->key.len == 0) {
         once->decided = !ngx_http_ag_once_dedupes(once);
 
-    } else if (once->account.len == 0
-               && once->key.len < NGX_HTTP_AG_MIN_SHARED_KEY) {
+    } else if (once->account.len == 0 && !rq->rejected
+               && once->key.len < NGX_HTTP_AG_MIN_SHARED_KEY)
+    {
         once->status = NGX_HTTP_AG_ONCE_TOO_SHORT;
 
     } else {
@@ -244,6 +255,34 @@ ngx_http_ag_once_hash_caller(const ngx_http_ag_once_t *once)
 }
 
 
+static ag_str_t
+ngx_http_ag_once_server(const ngx_http_ag_once_t *once)
+{
+    ngx_http_core_srv_conf_t *cscf;
+
+    cscf = ngx_http_get_module_srv_conf(once->rq->r, ngx_http_core_module);
+
+    return ngx_http_ag_str(cscf->server_name);
+}
+
+
+/* Only the port tells one server without a name from the next. */
+static ag_str_t
+ngx_http_ag_once_host(const ngx_http_ag_once_t *once)
+{
+    ag_str_t            name = ngx_http_ag_once_server(once);
+    ngx_http_request_t *r = once->rq->r;
+
+    if (r->headers_in.host
+        && (name.len == 0 || ag_str_equal(name, ag_literal("_"))))
+    {
+        return ngx_http_ag_str(r->headers_in.host->value);
+    }
+
+    return ngx_http_ag_str(r->headers_in.server);
+}
+
+
 static ngx_int_t
 ngx_http_ag_once_hash_request(const ngx_http_ag_once_t *once,
                               ag_table_key_t           *hash)
@@ -253,7 +292,7 @@ ngx_http_ag_once_hash_request(const ngx_http_ag_once_t *once,
     ngx_table_elt_t    *type = r->headers_in.content_type;
 
     const ag_str_t parts[] = { ag_string("request"),
-                               ngx_http_ag_str(r->headers_in.server),
+                               ngx_http_ag_once_host(once),
                                once->rq->subject.method,
                                once->rq->subject.target,
                                ag_str(&fingerprint, sizeof(fingerprint)) };
@@ -272,17 +311,6 @@ ngx_http_ag_once_hash_request(const ngx_http_ag_once_t *once,
 }
 
 
-static ag_str_t
-ngx_http_ag_once_server(const ngx_http_ag_once_t *once)
-{
-    ngx_http_core_srv_conf_t *cscf;
-
-    cscf = ngx_http_get_module_srv_conf(once->rq->r, ngx_http_core_module);
-
-    return ngx_http_ag_str(cscf->server_name);
-}
-
-
 ngx_int_t
 ngx_http_ag_once_name(ngx_http_ag_once_t *once)
 {
@@ -290,12 +318,17 @@ ngx_http_ag_once_name(ngx_http_ag_once_t *once)
     ag_record_t                record;
     const ngx_http_ag_token_t *token;
 
+    /* Whom nginx has rejected can neither read nor take anyone else's keys. */
+    bool outsider = (once->rq->rejected && once->account.len == 0);
+
     const ag_str_t parts[] = {
         ngx_http_ag_once_is_dry(once) ? ag_literal("dry run")
                                       : ag_literal("live"),
         ngx_http_ag_once_server(once),
-        keyed ? once->account : ag_str(&record.caller, sizeof(record.caller)),
+        (keyed && !outsider) ? once->account
+                             : ag_str(&record.caller, sizeof(record.caller)),
         keyed ? once->key : ag_str(&record.request, sizeof(record.request)),
+        ag_string("rejected"),
     };
 
     token = ngx_http_ag_reservation_token(once->rq);
@@ -308,7 +341,8 @@ ngx_http_ag_once_name(ngx_http_ag_once_t *once)
     record.caller = ngx_http_ag_once_hash_caller(once);
 
     once->entry = ngx_http_ag_entry_create(
-        keyed ? "i1:" : "d1:", ngx_http_ag_fleet_hash(parts, ag_countof(parts)),
+        keyed ? "i1:" : "d1:",
+        ngx_http_ag_fleet_hash(parts, ag_countof(parts) - !outsider),
         keyed ? once->conf->ttl : once->conf->dedupe);
     if (once->entry == NULL) {
         return NGX_ERROR;

@@ -207,17 +207,13 @@ ngx_http_ag_bill_pay_here(ngx_http_ag_request_t *rq, bool addresses_only)
 ngx_int_t
 ngx_http_ag_limit_addresses(ngx_http_ag_request_t *rq)
 {
-    ngx_http_request_t   *r = rq->r;
     ngx_http_ag_charge_t *charge;
 
     if (rq->bill == NULL) {
         return NGX_OK;
     }
 
-    /* On an error page, or where the application has sent it. */
-    if (r->err_status || r->error_page || r->headers_out.www_authenticate
-        || r->upstream)
-    {
+    if (rq->rejected || rq->r->upstream) {
         for (charge = rq->bill->charges; charge; charge = charge->next) {
             charge->spent = true;
         }
