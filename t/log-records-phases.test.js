@@ -45,6 +45,10 @@ const nginx = await startNginx(thisFile, {
       error_page 401 403 /sorry.html;
       ${pass}
     }
+    location /front { try_files $uri =404; error_page 404 = /controller; }
+    location /indexed/ { index /denied; }
+    location /denied { agent_rule deny class=any; ${pass} }
+    location /hall/ { index /private; }
     location = /sorry.html { }`,
 });
 
@@ -61,7 +65,7 @@ async function loggedPaths() {
 test('requests that nginx cannot parse are on record', async () => {
   for (const [i, [bytes, method, status, path]] of [
     ['\x16\x03\x01 hello\r\n\r\n', undefined, 400],
-    ['GET /../up HTTP/1.1\r\nHost: a\r\n\r\n', 'GET', 400],
+    ['GET /../up HTTP/1.1\r\nHost: a\r\n\r\n', 'GET', 400, '/../up'],
     ['POST /no-host HTTP/1.1\r\n\r\n', 'POST', 400, '/no-host'],
     [`GET /big HTTP/1.1\r\nHost: a\r\nX: ${'x'.repeat(9000)}\r\n\r\n`, 'GET', 400, '/big'],
     [`GET /${'x'.repeat(9000)} HTTP/1.1\r\n\r\n`, undefined, 414],
@@ -172,7 +176,7 @@ test('a location without the guard has records without a verdict', async () => {
 
 test('each file is a series of its own, and begins with the rules', () => {
   assert.notEqual(checkLog(nginx)[0].series, checkLog(nginx, 'own.jsonl')[0].series);
-  assert.match(JSON.stringify(sealsOf(nginx)[0].agent_guard.rules), /^\[\["[^"]*nginx\.conf:\d+","deny"\]\]$/);
+  assert.match(JSON.stringify(sealsOf(nginx)[0].agent_guard.rules), /^\[(\["[^"]*nginx\.conf:\d+","deny"\],?){2}\]$/);
 });
 
 test('the log needs neither the guard nor a catalog', async (t) => {
@@ -187,9 +191,9 @@ test('the log needs neither the guard nor a catalog', async (t) => {
 const manyFields = Array.from({ length: 33 }, (_, i) => `field=f${i}:$uri`).join(' ');
 
 for (const [mistake, http, message] of [
-  ['no file', 'agent_log class=signed;', /begins with "off" or a file's name/],
+  ['no file', 'agent_log class=signed;', /begins with "off" or a regular file's name/],
   ['a variable in the name', 'agent_log $host.jsonl;', /with no variables/],
-  ['syslog', 'agent_log syslog:server=127.0.0.1;', /a file's name/],
+  ['syslog', 'agent_log syslog:server=127.0.0.1;', /a regular file's name/],
   ['words after off', 'agent_log off class=signed;', /takes nothing after "off"/],
   ['two in a block', 'agent_log a.jsonl; agent_log b.jsonl;', /is duplicate/],
   ['an unknown parameter', 'agent_log a.jsonl buffer=1k;', /buffer/],
@@ -203,6 +207,7 @@ for (const [mistake, http, message] of [
   ["an access log's file", 'agent_log a.jsonl; access_log a.jsonl;', /is another log too/],
   ["a buffered access log's file", 'access_log a.jsonl combined buffer=4k; agent_log a.jsonl;', /is another log too/],
   ["the error log's file", 'agent_log error.log;', /is another log too/],
+  ...['on', 'stderr', '/dev/stdout'].map((name) => [`"${name}"`, `agent_log ${name};`, /a regular file's name/]),
   ['a list with commas', 'agent_redact email,phone;', /with spaces between them/],
 ]) {
   test(`nginx -t refuses ${mistake}, with the place`, async () => {
@@ -212,3 +217,35 @@ for (const [mistake, http, message] of [
     assert.match(result.message, /nginx\.conf:\d+/);
   });
 }
+
+test('a write that error_page takes to the application has an intent', async () => {
+  await nginx.request('/front', { body: 'order=1' });
+  const { intent, outcome } = await recordsFor(nginx, '/front');
+  assert.deepEqual([intent.http.request.method, ...gist(outcome)], ['POST', 'POST', 200, true]);
+});
+
+test('behind index, the last location decides what was forwarded, and for whom', async () => {
+  await nginx.request('/indexed/');
+  assert.deepEqual(gist(await outcomeFor(nginx, '/indexed/')), ['GET', 403, false]);
+
+  nginx.log.allow(/password mismatch/);
+  await nginx.request('/hall/', { headers: { authorization: `Basic ${btoa('alice:wrong')}` } });
+  const outcome = await outcomeFor(nginx, '/hall/');
+  assert.deepEqual([...gist(outcome), outcome.user], ['GET', 401, false, undefined]);
+});
+
+test('the path that nginx acted on is on record, however it was disguised', async () => {
+  for (const [i, disguise] of [
+    (path) => `${'/'.repeat(4100)}${path}`, (path) => `/${encodeURIComponent(`key:/../${path}`)}`,
+    (path) => `/${path}#key:`,
+  ].entries()) {
+    await nginx.request(disguise(`cancel/${i}`));
+    await outcomeFor(nginx, (record) => record.agent_guard.resolved_path === `/cancel/${i}`);
+  }
+});
+
+test('a selector on the class works where nothing else identifies', async (t) => {
+  const plain = await startNginx(t, { http: bots, server: `agent_log ${logName} class=automated; location / { ${pass} }` });
+  await plain.request('/by-a-bot', visitor('Trainer/1.0'));
+  await outcomeFor(plain, '/by-a-bot');
+});

@@ -22,6 +22,7 @@ const nginx = await startNginx(thisFile, {
     agent_limit_zone roomy key=ip rate=1000r/s burst=10000;
     agent_limit_zone single key=ip rate=1r/d burst=1;`,
   server: `${realip}
+    large_client_header_buffers 4 16k;
     agent_guard on;
     agent_session $cookie_sid;
     agent_account $http_x_user;
@@ -201,10 +202,10 @@ test('UTF-8 is kept, and any other byte is read as Latin-1', async () => {
 });
 
 test('long text is cut', async () => {
-  const { outcome } = await send(`/${'p'.repeat(5000)}?q=${'q'.repeat(2000)}`,
+  const { outcome } = await send(`/${'p'.repeat(9000)}?q=${'q'.repeat(2000)}`,
     { headers: { 'user-agent': 'u'.repeat(5000), 'x-note': 'n'.repeat(5000) } });
   assert.deepEqual([outcome.url.path, outcome.url.query, outcome.user_agent.original, outcome.labels.note]
-    .map((text) => text.length), [4096, 2002, 1024, 1024]);
+    .map((text) => text.length), [8192, 2002, 1024, 1024]);
 });
 
 test('whatever bytes a client sends, each request is one line of JSON in a sound chain', async () => {

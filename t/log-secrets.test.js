@@ -25,6 +25,7 @@ const nginx = await startNginx(thisFile, {
     agent_bot Shopper operator=Example purpose=agent signer=${signer.agent} jwks=keys.json;
     agent_limit_zone single key=session rate=1r/d burst=1;
     agent_redact email x-voucher;
+    server { include listen.conf; server_name inner.example; location / { agent_log ${logName}; client_max_body_size 1; } }
     server { include listen.conf; server_name plain.example; location / { proxy_pass http://127.0.0.1:${closedPort}; } }`,
   server: `
     agent_guard on;
@@ -63,7 +64,8 @@ test('an argument with a usual name, or one from agent_redact, has a fingerprint
   const names = `token access_token refresh-token id_token accessToken AUTHTOKEN tokens[] key api_key apikey APIKey
     client_secret password Passwd pwd pass new_password2 user[password] user%5Bpassword%5D %74oken to%256ben code state
     code_verifier session sid PHPSESSID jsessionid sig signature X-Amz-Signature X-Amz-Credential X-Goog-Signature auth
-    authorization otp pin jwt SAMLResponse ticket _csrf card_number cvv email EMAIL user[email] x-voucher`.split(/\s+/);
+    authorization otp pin jwt SAMLResponse ticket _csrf card_number cardno ccnum newpass pswd passwordconfirm cvv
+    email EMAIL user[email] x-voucher`.split(/\s+/);
   const { url } = await plant(`/?${names.map((name) => `${name}=${secret}`).join('&')}`);
   assert.equal(masked(url.query), names.map((name) => `${name}=#`).join('&'));
   assert.equal(new Set(url.query.match(/fp:\w+/g)).size, 1);
@@ -183,4 +185,24 @@ test('a path that overfills an error message does no harm', async () => {
 test("a server without a log keeps nginx's messages as they are", async () => {
   await nginx.request('/?page=2', { host: 'plain.example' });
   await nginx.log.waitFor(/request: "GET \/\?page=2 HTTP\/1\.1"/);
+});
+
+test('a card number is hidden under any name, and other numbers are not', async () => {
+  const kept = 'at=1798894800007&order=4111111111111112&short=42';
+  const { url } = await plant(`/?n=4111111111111111&m=5555+5555+5555+4444&a=3782%20822463%2010005&${kept}`);
+  assert.equal(masked(url.query), `n=#&m=#&a=#&${kept}`);
+});
+
+test('a token that serves as the account is a fingerprint', async () => {
+  assert.equal(masked((await plant('/', { headers: { 'x-user': jwt } })).user.id), '#');
+});
+
+test('the error log has no session that stands in a path', async () => {
+  await plant(`/down/${secret}/x`, { headers: { cookie: `sid=${secret}` } });
+  await nginx.log.waitFor(/request: "GET \/down\/fp:\w+\/x /);
+});
+
+test("a location's log keeps the query out of an error that comes before its turn", async () => {
+  await nginx.request(`/up?token=${secret}`, { host: 'inner.example', body: 'too long' });
+  await nginx.log.waitFor(/too large body.* request: "POST \/up HTTP/);
 });

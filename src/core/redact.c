@@ -8,9 +8,6 @@
 #define AG_REDACT_MAX_NAME  64
 #define AG_REDACT_LONG_WORD 20
 
-/* A shorter session may stand anywhere by chance. */
-#define AG_REDACT_MIN_KNOWN 8
-
 
 /* A word of a name that ends so: "token", "accesstoken", "PHPSESSID". */
 static const ag_str_t ag_redact_endings[] = {
@@ -31,15 +28,20 @@ static const ag_str_t ag_redact_endings[] = {
     ag_string("samlrequest"), ag_string("samlart"),
     ag_string("authcode"),    ag_string("accesscode"),
     ag_string("creditcard"),  ag_string("tokenid"),
+    ag_string("pswd"),        ag_string("passwordconfirm"),
+    ag_string("ccnum"),       ag_string("cardnum"),
+    ag_string("cardno"),
 };
 
 /* A whole word of a name. */
 static const ag_str_t ag_redact_words[] = {
-    ag_string("code"), ag_string("state"), ag_string("pass"), ag_string("pw"),
-    ag_string("pin"),  ag_string("sid"),   ag_string("sess"), ag_string("sig"),
-    ag_string("hash"), ag_string("card"),  ag_string("cc"),   ag_string("pan"),
-    ag_string("cvv"),  ag_string("cvc"),   ag_string("iban"), ag_string("ssn"),
-    ag_string("saml"),
+    ag_string("code"),    ag_string("state"), ag_string("pass"),
+    ag_string("pw"),      ag_string("pin"),   ag_string("sid"),
+    ag_string("sess"),    ag_string("sig"),   ag_string("hash"),
+    ag_string("card"),    ag_string("cc"),    ag_string("pan"),
+    ag_string("cvv"),     ag_string("cvc"),   ag_string("iban"),
+    ag_string("ssn"),     ag_string("saml"),  ag_string("newpass"),
+    ag_string("oldpass"),
 };
 
 
@@ -198,7 +200,7 @@ ag_redact_has(ag_str_t text, ag_str_t session)
 }
 
 
-static bool
+bool
 ag_redact_is_sensitive(const ag_redactor_t *redactor, ag_str_t text,
                        ag_str_t session)
 {
@@ -206,6 +208,34 @@ ag_redact_is_sensitive(const ag_redactor_t *redactor, ag_str_t text,
            || ag_redact_has(text, session)
            || (text.len >= AG_REDACT_LONG_WORD
                && ag_str_contains(text, ag_literal("eyJ")));
+}
+
+
+/* 14 to 19 digits that pass Luhn's check, and begin as no timestamp does. */
+static bool
+ag_redact_is_card(ag_str_t text)
+{
+    size_t   i, digits;
+    unsigned digit, sum;
+
+    if (text.len == 0 || text.data[0] < '2' || text.data[0] > '6') {
+        return false;
+    }
+
+    for (i = text.len, digits = 0, sum = 0; i--; /* void */) {
+        if (i >= 2 && memcmp(text.data + i - 2, "%20", 3) == 0) {
+            i -= 2;
+
+        } else if (ag_ascii_is(text.data[i], AG_ASCII_DIGIT)) {
+            digit = (unsigned) (text.data[i] - '0') << (digits++ % 2);
+            sum += digit / 10 + digit % 10;
+
+        } else if (text.data[i] != '+' && text.data[i] != '-') {
+            return false;
+        }
+    }
+
+    return digits >= 14 && digits <= 19 && sum % 10 == 0;
 }
 
 
@@ -227,6 +257,7 @@ ag_redact_item(const ag_redactor_t *redactor, ag_buffer_t *out, ag_str_t item,
                  && (value.len == 0 || value.data[0] == '='));
 
     if (!(query && !named && item.len >= AG_REDACT_LONG_WORD)
+        && !(query && ag_redact_is_card(named ? value : item))
         && !ag_redact_is_sensitive(redactor, item, session))
     {
         ag_json_escape(out, item);

@@ -13,6 +13,9 @@
 /* "fp:" and 24 hexadecimal digits. */
 #define AG_REDACT_PRINT_LEN 27
 
+/* A shorter session or credential may stand anywhere by chance. */
+#define AG_REDACT_MIN_KNOWN 8
+
 typedef struct {
     uint8_t text[AG_REDACT_PRINT_LEN + 1];
 } ag_redact_print_t;
@@ -35,10 +38,15 @@ ag_str_t ag_redact_print(const ag_redactor_t *redactor, ag_str_t value,
 /* Whether a field or an argument of this name holds a secret. */
 bool ag_redact_is_secret(const ag_redactor_t *redactor, ag_str_t name);
 
+/* Whether it holds a secret's name and value, the "session", or a JWT. */
+bool ag_redact_is_sensitive(const ag_redactor_t *redactor, ag_str_t text,
+                            ag_str_t session);
+
 /*
  * Writes a path or a query, escaped for JSON, with a fingerprint for each
  * value that has a secret's name, holds one that has, is the "session", or
- * looks like a JWT; and in a query, for each long word that has no name.
+ * looks like a JWT; and in a query, for each card number, and each long word
+ * that has no name.
  */
 void ag_redact_url_part(const ag_redactor_t *redactor, ag_buffer_t *out,
                         ag_str_t text, bool query, ag_str_t session);

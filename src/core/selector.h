@@ -70,4 +70,10 @@ bool ag_selector_takes_name(const ag_selector_t *selector, const ag_bot_t *bot);
 bool ag_selector_match(const ag_selector_t *selector,
                        const ag_subject_t  *subject);
 
+static inline bool
+ag_selector_needs_identity(const ag_selector_t *selector)
+{
+    return selector->has_class || selector->has_name || selector->terms;
+}
+
 #endif /* AG_SELECTOR_H */

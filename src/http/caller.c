@@ -29,6 +29,11 @@ ngx_http_ag_caller_collect(ngx_http_ag_request_t *rq)
 
     here = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_caller_module);
 
+    /* After "index", it is this location that authenticates. */
+    if (rq->r->err_status == 0 && !rq->r->error_page && !rq->r->upstream) {
+        rq->authenticated = false;
+    }
+
     if (rq->caller == NULL || (rq->caller == here && !rq->screening)) {
         rq->caller = here;
         return NGX_OK;

@@ -21,10 +21,12 @@ typedef struct {
 
 
 static ngx_int_t
-ngx_http_ag_identify_for_idempotency(ngx_http_ag_request_t *rq)
+ngx_http_ag_identify_for_selectors(ngx_http_ag_request_t *rq)
 {
-    return ngx_http_ag_idempotency_needs_identity(rq) ? ngx_http_ag_identify(rq)
-                                                      : NGX_OK;
+    return (ngx_http_ag_idempotency_needs_identity(rq)
+            || ngx_http_ag_log_needs_identity(rq))
+               ? ngx_http_ag_identify(rq)
+               : NGX_OK;
 }
 
 
@@ -40,12 +42,11 @@ static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
  * Not in the access phase, whose refusals "satisfy any" overrides.
  */
 static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
-    { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_log_collect, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_caller_collect, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_collect, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_identify_for_idempotency, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_identify_for_selectors, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_judge, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_limit_collect, NGX_HTTP_AG_GUARDED },
     { NULL },

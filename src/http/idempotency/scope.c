@@ -86,9 +86,7 @@ ngx_http_ag_idempotency_needs_identity(const ngx_http_ag_request_t *rq)
     for (i = 0; rq->once && i < rq->once->nasked; i++) {
         conf = rq->once->asked[i];
 
-        if (conf->dedupe || conf->selector.has_class || conf->selector.has_name
-            || conf->selector.terms)
-        {
+        if (conf->dedupe || ag_selector_needs_identity(&conf->selector)) {
             return true;
         }
     }

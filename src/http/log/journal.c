@@ -26,6 +26,11 @@ ngx_http_ag_log_collect(ngx_http_ag_request_t *rq)
     lcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_log_module);
     here = lcf->settings;
 
+    /* "index" has passed it on, and this location may yet refuse it. */
+    if (journal && !journal->handled && !rq->r->error_page) {
+        journal->forwarded = false;
+    }
+
     if (here == NULL) {
         return NGX_OK;
     }
@@ -48,6 +53,14 @@ ngx_http_ag_log_collect(ngx_http_ag_request_t *rq)
     }
 
     return NGX_OK;
+}
+
+
+bool
+ngx_http_ag_log_needs_identity(const ngx_http_ag_request_t *rq)
+{
+    return rq->journal
+           && ag_selector_needs_identity(&rq->journal->conf->selector);
 }
 
 
@@ -112,12 +125,17 @@ ngx_http_ag_log_intent(ngx_http_ag_request_t *rq)
 {
     ngx_http_ag_journal_t *journal = rq->journal;
 
-    if (journal == NULL || journal->intended
-        || ngx_http_ag_request_lost_method(rq)) {
+    bool handled = (rq->r->content_handler != NULL);
+
+    /* An error page that is only a file has taken the application's place. */
+    if (journal == NULL
+        || (!handled
+            && (rq->r->error_page || ngx_http_ag_request_lost_method(rq))))
+    {
         return NGX_OK;
     }
 
-    if (rq->subject.write && ngx_http_ag_log_wants(rq)) {
+    if (rq->subject.write && !journal->intended && ngx_http_ag_log_wants(rq)) {
         journal->intended = true;
         journal->intent_written = ngx_http_ag_log_write(rq, false);
 
@@ -126,8 +144,8 @@ ngx_http_ag_log_intent(ngx_http_ag_request_t *rq)
         }
     }
 
-    /* An error page that is only a file has taken the application's place. */
-    journal->forwarded |= !rq->r->error_page || rq->r->content_handler != NULL;
+    journal->forwarded = true;
+    journal->handled |= handled;
 
     return NGX_OK;
 }

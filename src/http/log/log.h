@@ -21,4 +21,7 @@ ngx_int_t ngx_http_ag_log_intent(ngx_http_ag_request_t *rq);
 /* As the request ends. */
 ngx_int_t ngx_http_ag_log_outcome(ngx_http_ag_request_t *rq);
 
+/* Whether the log's selectors ask who it is, even where the guard is off. */
+bool ngx_http_ag_log_needs_identity(const ngx_http_ag_request_t *rq);
+
 #endif /* NGX_HTTP_AG_LOG_H */

@@ -87,9 +87,13 @@ ngx_http_ag_log_find_chain(ngx_conf_t *cf, ngx_str_t name,
     ngx_http_ag_log_main_conf_t *lmcf;
 
     if (name.len == 0 || strpbrk((char *) name.data, "$=")
-        || ag_str_starts(ngx_http_ag_str(name), ag_literal("syslog:")))
+        || ag_str_starts(ngx_http_ag_str(name), ag_literal("syslog:"))
+        || ngx_strcasecmp(name.data, (u_char *) "on") == 0
+        || ngx_strcmp(name.data, "stderr") == 0
+        || ag_str_starts(ngx_http_ag_str(name), ag_literal("/dev/std")))
     {
-        return "begins with \"off\" or a file's name, with no variables";
+        return "begins with \"off\" or a regular file's name, with no "
+               "variables";
     }
 
     if (ngx_conf_full_name(cf->cycle, &name, 0) != NGX_OK) {
@@ -174,12 +178,15 @@ ngx_http_ag_log(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
 
     *slot = conf;
 
-    ngx_http_ag_use(cf, false);
     ag_selector_init(&conf->selector, false);
 
     /* The selector is the first member. */
-    return ngx_http_ag_conf_params(cf, 2, params, ngx_http_ag_param_selector,
-                                   conf);
+    rv = ngx_http_ag_conf_params(cf, 2, params, ngx_http_ag_param_selector,
+                                 conf);
+
+    ngx_http_ag_use(cf, conf->selector.has_class || conf->selector.has_name);
+
+    return rv;
 }
 
 
@@ -360,6 +367,13 @@ ngx_http_ag_log_init_main_conf(ngx_conf_t *cf, void *conf)
 
 
 static void *
+ngx_http_ag_log_create_srv_conf(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_log_srv_conf_t));
+}
+
+
+static void *
 ngx_http_ag_log_create_loc_conf(ngx_conf_t *cf)
 {
     return ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_log_loc_conf_t));
@@ -372,11 +386,16 @@ ngx_http_ag_log_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
     ngx_http_ag_log_loc_conf_t *prev = parent;
     ngx_http_ag_log_loc_conf_t *conf = child;
 
+    ngx_http_ag_log_srv_conf_t *scf;
+
     if (conf->settings == NULL) {
         conf->settings = prev->settings;
     }
 
     if (conf->settings && conf->settings->chain) {
+        scf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_ag_log_module);
+        scf->logged = true;
+
         ngx_http_ag_watch_server(cf);
     }
 
@@ -423,6 +442,7 @@ static ngx_command_t ngx_http_ag_log_commands[] = {
 static ngx_http_module_t ngx_http_ag_log_module_ctx = {
     .create_main_conf = ngx_http_ag_log_create_main_conf,
     .init_main_conf = ngx_http_ag_log_init_main_conf,
+    .create_srv_conf = ngx_http_ag_log_create_srv_conf,
     .create_loc_conf = ngx_http_ag_log_create_loc_conf,
     .merge_loc_conf = ngx_http_ag_log_merge_loc_conf,
 };

@@ -60,10 +60,15 @@ typedef struct {
     const ngx_http_ag_log_conf_t *settings; /* NULL where nothing is said */
 } ngx_http_ag_log_loc_conf_t;
 
+typedef struct {
+    bool logged; /* anywhere in the server */
+} ngx_http_ag_log_srv_conf_t;
+
 struct ngx_http_ag_journal_s {
     const ngx_http_ag_log_conf_t *conf;
 
     bool forwarded;
+    bool handled; /* by a location's handler, and not merely as a file */
     bool intended;
     bool intent_written;
 

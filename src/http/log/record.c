@@ -11,11 +11,8 @@
 
 
 /* Bytes that are kept of a client's text. */
-#define NGX_HTTP_AG_MAX_URL_PART 4096
+#define NGX_HTTP_AG_MAX_URL_PART 8192
 #define NGX_HTTP_AG_MAX_TEXT     1024
-
-/* A shorter value may stand in a credential by chance. */
-#define NGX_HTTP_AG_MIN_CREDENTIAL 8
 
 #define NGX_HTTP_AG_MAX_CREDENTIALS 8
 
@@ -110,17 +107,17 @@ ngx_http_ag_scribe_shield(const ngx_http_ag_scribe_t *s, ag_str_t value,
 {
     size_t i;
 
-    for (i = 0; !secret && value.len >= NGX_HTTP_AG_MIN_CREDENTIAL
-                && i < s->ncredentials;
+    for (i = 0;
+         !secret && value.len >= AG_REDACT_MIN_KNOWN && i < s->ncredentials;
          i++)
     {
         secret = ag_str_contains(s->credentials[i], value)
-                 || (s->credentials[i].len >= NGX_HTTP_AG_MIN_CREDENTIAL
+                 || (s->credentials[i].len >= AG_REDACT_MIN_KNOWN
                      && ag_str_contains(value, s->credentials[i]));
     }
 
     if (secret
-        || (s->session.len >= NGX_HTTP_AG_MIN_CREDENTIAL
+        || (s->session.len >= AG_REDACT_MIN_KNOWN
             && ag_str_contains(value, s->session)))
     {
         return ag_redact_print(&s->lmcf->redactor, value, print);
@@ -294,6 +291,13 @@ ngx_http_ag_scribe_http(const ngx_http_ag_scribe_t *s)
 
     query = s->rq->subject.target;
 
+    /* nginx has rejected the target, as it does "/../x". */
+    if (query.len == 0) {
+        query = ngx_http_ag_str(r->request_line);
+        (void) ag_str_cut(&query, ' ');
+        query = ag_str_cut(&query, ' ');
+    }
+
     mark = ag_json_open(out, "url");
     ag_json_string(out, "domain",
                    ngx_http_ag_clip(ngx_http_ag_str(r->headers_in.server),
@@ -329,9 +333,16 @@ ngx_http_ag_scribe_operator(const ngx_http_ag_scribe_t *s)
     }
 
     mark = ag_json_open(s->out, "user");
-    ag_json_string(
-        s->out, "id",
-        ngx_http_ag_scribe_shield(s, value, s->lmcf->redacts_account, &print));
+
+    if (value.len) {
+        ag_buffer_add(s->out, ag_literal("\"id\":\""));
+        ag_redact_text(&s->lmcf->redactor, s->out,
+                       ngx_http_ag_scribe_shield(
+                           s, value, s->lmcf->redacts_account, &print),
+                       s->session);
+        ag_buffer_add(s->out, ag_literal("\","));
+    }
+
     ag_json_close(s->out, mark);
 
     mark = ag_json_open(s->out, "rule");
@@ -488,6 +499,21 @@ ngx_http_ag_scribe_upstream(const ngx_http_ag_scribe_t *s)
 }
 
 
+/* Or a client could hide its path behind what only looks like a secret. */
+static void
+ngx_http_ag_scribe_resolved_path(const ngx_http_ag_scribe_t *s)
+{
+    ag_str_t target = s->rq->subject.target, path = s->rq->subject.path;
+
+    if (target.len && !ag_str_equal(ag_str_cut(&target, '?'), path)
+        && !ag_redact_is_sensitive(&s->lmcf->redactor, path, s->session))
+    {
+        ag_json_string(s->out, "resolved_path",
+                       ngx_http_ag_clip(path, NGX_HTTP_AG_MAX_URL_PART));
+    }
+}
+
+
 static void
 ngx_http_ag_scribe_own(const ngx_http_ag_scribe_t *s)
 {
@@ -501,6 +527,7 @@ ngx_http_ag_scribe_own(const ngx_http_ag_scribe_t *s)
     ag_json_number(out, "version", AG_LOG_VERSION);
 
     ngx_http_ag_scribe_identity(s);
+    ngx_http_ag_scribe_resolved_path(s);
 
     if (rq->refusal) {
         ag_json_member_string(out,
