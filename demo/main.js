@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { withScope } from '../t/lib/index.js';
+import { playMorning } from './morning.js';
 import { play } from './play.js';
 import { scenes } from './scenes.js';
 import { rules, startStage, zone } from './stage.js';
@@ -27,5 +28,6 @@ await withScope(async (scope) => {
   for (const [index, scene] of scenes(stage).entries()) {
     if (!await play(scene, index + 1)) process.exitCode = 1;
   }
+  if (!await playMorning(scope)) process.exitCode = 1;
   if (args.includes('--stay')) await stayUp(stage);
 });
