@@ -21,7 +21,7 @@ LIBS      = $(shell pkg-config --libs libcrypto libsodium libcurl jansson \
                                       libpcre2-8 zlib)
 
 CORE    := $(wildcard src/core/*.c)
-CLI     := $(wildcard src/cli/*.c)
+CLI     := $(wildcard src/cli/*.c src/cli/*/*.c)
 SOURCES := $(sort $(shell find src -name '*.[ch]'))
 EMBEDDED := $(sort $(shell find src -name '*.lua'))
 UNITS   := $(patsubst t/unit/%.c,$(BUILD)/unit/%,$(wildcard t/unit/*_test.c))

@@ -24,17 +24,24 @@ typedef struct ag_block_s {
 } ag_block_t;
 
 
+void *
+ag_command_need(void *memory)
+{
+    if (memory == NULL) {
+        (void) fputs(AG_PROGRAM ": no memory\n", stderr);
+        exit(AG_EXIT_FAILURE);
+    }
+
+    return memory;
+}
+
+
 static void *
 ag_command_alloc(void *data, size_t size)
 {
     ag_block_t *block, **blocks = data;
 
-    block = malloc(sizeof(ag_block_t) + size);
-    if (block == NULL) {
-        (void) fputs(AG_PROGRAM ": no memory\n", stderr);
-        exit(AG_EXIT_FAILURE);
-    }
-
+    block = ag_command_need(malloc(sizeof(ag_block_t) + size));
     block->next = *blocks;
     *blocks = block;
 
@@ -197,14 +204,14 @@ ag_call_check_arguments(const ag_call_t *call, ag_error_t *error)
 
 
 ag_exit_t
-ag_command_run(const ag_command_t *command, int argc, char **argv)
+ag_command_run(const ag_command_t *command, bool json, int argc, char **argv)
 {
     bool        good, help = false;
     ag_exit_t   status;
     ag_error_t  error;
     ag_block_t *blocks = NULL, *next;
     ag_pool_t   pool = { .alloc = ag_command_alloc, .data = &blocks };
-    ag_call_t   call = { .command = command, .pool = &pool };
+    ag_call_t   call = { .command = command, .pool = &pool, .json = json };
 
     good = ag_call_read_arguments(&call, argc, argv, &help, &error)
            && ag_call_check_arguments(&call, &error);

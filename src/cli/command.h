@@ -42,7 +42,7 @@ typedef struct {
 } ag_call_t;
 
 struct ag_command_s {
-    const char *name;
+    const char *name; /* one word, or two with a space between */
     const char *summary;
     const char *description;
 
@@ -57,12 +57,23 @@ struct ag_command_s {
 };
 
 extern const ag_command_t ag_keygen_command;
+extern const ag_command_t ag_log_summary_command;
+extern const ag_command_t ag_log_trace_command;
+extern const ag_command_t ag_log_verify_command;
+extern const ag_command_t ag_report_command;
 extern const ag_command_t ag_secret_command;
 extern const ag_command_t ag_sign_command;
 
 
-/* Checks the arguments, of which the first is the name, and runs it. */
-ag_exit_t ag_command_run(const ag_command_t *command, int argc, char **argv);
+/*
+ * Checks the arguments, of which the first is the name's last word, and runs
+ * it.
+ */
+ag_exit_t ag_command_run(const ag_command_t *command, bool json, int argc,
+                         char **argv);
+
+/* Gives back what an allocation has given, and exits if that is NULL. */
+void *ag_command_need(void *memory) __attribute__((returns_nonnull));
 
 /* The argument of an option, by its index; "otherwise" if it was not given. */
 const char *ag_call_option(const ag_call_t *call, size_t option,

@@ -4,15 +4,16 @@
 
 #include "core/version.h"
 
+#include <locale.h>
 #include <sodium.h>
 #include <stdio.h>
 
 
 static const ag_command_t *const ag_commands[] = {
-    &ag_secret_command,
-    &ag_keygen_command,
-    &ag_sign_command,
-    NULL,
+    &ag_secret_command,    &ag_keygen_command,
+    &ag_sign_command,      &ag_log_verify_command,
+    &ag_log_trace_command, &ag_log_summary_command,
+    &ag_report_command,    NULL,
 };
 
 
@@ -26,7 +27,7 @@ ag_main_print_help(FILE *out)
                  out);
 
     for (c = ag_commands; *c; c++) {
-        (void) fprintf(out, "  %-10s %s\n", (*c)->name, (*c)->summary);
+        (void) fprintf(out, "  %-12s %s\n", (*c)->name, (*c)->summary);
     }
 
     (void) fputs("\nEach command takes --help and --json.  The exit status is "
@@ -36,18 +37,36 @@ ag_main_print_help(FILE *out)
 }
 
 
+/* How many of the arguments spell the command's name; 0 if they do not. */
+static int
+ag_main_match(const ag_command_t *command, int argc, char **argv)
+{
+    int      words;
+    ag_str_t name = ag_cstr(command->name);
+
+    for (words = 0; name.len; words++) {
+        if (words == argc
+            || !ag_str_equal(ag_str_cut(&name, ' '), ag_cstr(argv[words])))
+        {
+            return 0;
+        }
+    }
+
+    return words;
+}
+
+
 static ag_exit_t
 ag_main_run(int argc, char **argv)
 {
-    char                      *json;
+    int                        words;
+    bool                       json;
     const ag_command_t *const *c;
 
     /* --json may come before the command, too. */
-    if (argc > 2 && strcmp(argv[1], "--json") == 0) {
-        json = argv[1];
-        argv[1] = argv[2];
-        argv[2] = json;
-    }
+    json = (argc > 2 && strcmp(argv[1], "--json") == 0);
+    argc -= json;
+    argv += json;
 
     if (argc < 2) {
         ag_main_print_help(stderr);
@@ -60,16 +79,30 @@ ag_main_run(int argc, char **argv)
     }
 
     if (strcmp(argv[1], "--version") == 0) {
-        (void) puts(argc > 2 && strcmp(argv[2], "--json") == 0
+        (void) puts(json || (argc > 2 && strcmp(argv[2], "--json") == 0)
                         ? "{\"version\": \"" AG_VERSION "\"}"
                         : AG_PROGRAM " " AG_VERSION);
         return AG_EXIT_FINE;
     }
 
     for (c = ag_commands; *c; c++) {
-        if (strcmp(argv[1], (*c)->name) == 0) {
-            return ag_command_run(*c, argc - 1, argv + 1);
+        words = ag_main_match(*c, argc - 1, argv + 1);
+
+        if (words) {
+            return ag_command_run(*c, json, argc - words, argv + words);
         }
+    }
+
+    if (strcmp(argv[1], "log") == 0) {
+        if (argc > 2 && strcmp(argv[2], "--help") == 0) {
+            ag_main_print_help(stdout);
+            return AG_EXIT_FINE;
+        }
+
+        (void) fputs(AG_PROGRAM
+                     ": \"log\" is followed by verify, trace or summary\n",
+                     stderr);
+        return AG_EXIT_FAILURE;
     }
 
     (void) fprintf(stderr,
@@ -90,6 +123,9 @@ main(int argc, char **argv)
         (void) fputs(AG_PROGRAM ": libsodium could not start\n", stderr);
         return AG_EXIT_FAILURE;
     }
+
+    /* For the bars of charts. */
+    (void) setlocale(LC_CTYPE, "");
 
     status = ag_main_run(argc, argv);
 
