@@ -13,7 +13,8 @@ const incident = await stageIncident(thisFile);
 /** A line without what differs from run to run. */
 const steady = (line) => line
   .replace(/\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d(\.\d+)?/g, 'TIME')
-  .replace(/[^\s"]*\/(rules\.conf)/g, '$1')
+  .replace(/^(TIMETTIMEZ) +\S+/, '$1 MACHINE')
+  .replace(/[▇#]+/g, 'BAR')
   .replace(/\s+/g, ' ').trim();
 
 test('each command of the page succeeds, and prints the lines that the page shows', async () => {

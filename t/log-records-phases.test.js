@@ -68,7 +68,7 @@ test('requests that nginx cannot parse are on record', async () => {
     ['GET /../up HTTP/1.1\r\nHost: a\r\n\r\n', 'GET', 400, '/../up'],
     ['POST /no-host HTTP/1.1\r\n\r\n', 'POST', 400, '/no-host'],
     [`GET /big HTTP/1.1\r\nHost: a\r\nX: ${'x'.repeat(9000)}\r\n\r\n`, 'GET', 400, '/big'],
-    [`GET /${'x'.repeat(9000)} HTTP/1.1\r\n\r\n`, undefined, 414],
+    [`GET /${'x'.repeat(9000)} HTTP/1.1\r\n\r\n`, undefined, 414, `/${'x'.repeat(8187)}`],
     ['TRACE /trace HTTP/1.0\r\n\r\n', 'TRACE', 405, '/trace'],
   ].entries()) {
     const from = `127.0.1.${i + 1}`;

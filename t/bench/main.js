@@ -32,7 +32,7 @@ function readArguments() {
 }
 
 async function runRow(scope, row, { rounds, requests }) {
-  const count = requests || row.requests;
+  const count = (!row.fixedSize && requests) || row.requests;
   const contest = await row.start(scope);
 
   console.log(`  CPU per request in µs, ${rounds} rounds of ${count} requests`);

@@ -105,13 +105,17 @@ ag_audit_witness(ag_audit_t *audit, ag_str_t text, const ag_log_place_t *place)
 
     chain = ag_audit_chain(audit, line.link.series, line.link.number, place);
 
-    if (chain && line.link.seq > chain->witnessed.seq) {
+    if (chain && chain->witnessed.seq) {
+        ag_audit_find(audit, place,
+                      "the chain is there twice; verify with each copy of the "
+                      "witness in turn");
+
+    } else if (chain) {
         (void) ag_str_cut(&text, ' ');
 
         chain->witnessed = line.link;
         chain->witnessed_at = *place;
         chain->witnessed_file = ag_scan_number(ag_str_cut(&text, ' '));
-        chain->witness_is_sound = false;
 
         for (i = 0; i < audit->nkeys; i++) {
             chain->witness_is_sound |=
@@ -306,6 +310,31 @@ ag_audit_link(ag_audit_t *audit, ag_str_t text, const ag_log_line_t *line,
 }
 
 
+static bool
+ag_audit_is_being_written(const ag_audit_t *audit, const ag_log_input_t *input)
+{
+    size_t         i;
+    const ag_str_t start = ag_string(AG_LOG_LINE_START);
+
+    if (!audit->live || !input->unfinished
+        || !(ag_str_starts(input->text, start)
+             || ag_str_starts(start, input->text)))
+    {
+        return false;
+    }
+
+    for (i = 0; i < audit->nchains; i++) {
+        if (audit->chains[i]->place.file == input->place.file
+            && !audit->chains[i]->closed)
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 void
 ag_audit_line(ag_audit_t *audit, const ag_log_input_t *input)
 {
@@ -316,8 +345,7 @@ ag_audit_line(ag_audit_t *audit, const ag_log_input_t *input)
     if (!ag_str_starts(text, ag_literal(AG_LOG_LINE_START))
         || !ag_log_line_parse(text, &line))
     {
-        /* nginx may be in the middle of writing it. */
-        if (!(audit->live && input->unfinished)) {
+        if (!ag_audit_is_being_written(audit, input)) {
             ag_audit_find(audit, &input->place, "%s",
                           ag_log_record_fault(text));
         }

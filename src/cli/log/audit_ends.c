@@ -46,7 +46,7 @@ ag_audit_series(ag_audit_chain_t **chains, size_t count)
             series.newest_file = chain->file;
         }
 
-        series.witnessed |= (chain->witnessed.seq != 0);
+        series.witnessed |= (chain->witnessed.seq && chain->link.seq);
     }
 
     return series;
@@ -127,9 +127,10 @@ ag_audit_series_ends(ag_audit_t *audit, const ag_audit_series_t *series)
     const ag_audit_chain_t *chain = series->first;
 
     if (audit->has_witness && !series->witnessed) {
-        ag_audit_find(audit, &chain->place,
-                      "the witness has nothing of the series %.16s",
-                      (const char *) chain->link.series);
+        ag_audit_find(
+            audit, &chain->place,
+            "the witness has none of these chains of the series %.16s",
+            (const char *) chain->link.series);
     }
 
     next = chain->file ? chain->file : chain->link.number;

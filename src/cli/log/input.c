@@ -4,7 +4,6 @@
 #include "core/json_text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -35,22 +34,14 @@ static const struct {
 };
 
 
-static gzFile
-ag_log_file_open(const ag_log_file_t *file)
-{
-    return file->path ? gzopen(file->path, "rbe")
-                      : gzdopen(dup(STDIN_FILENO), "rb");
-}
-
-
 /* A pipe can be read only once, so it keeps a time that sorts last. */
 static bool
 ag_log_file_examine(ag_log_file_t *file)
 {
-    int      n;
-    gzFile   stream;
-    uint8_t  head[AG_LOG_PEEK];
-    ag_str_t time;
+    size_t       n;
+    ag_stream_t *stream;
+    uint8_t      head[AG_LOG_PEEK];
+    ag_str_t     time;
 
     file->first_time[0] = '~';
 
@@ -67,20 +58,19 @@ ag_log_file_examine(ag_log_file_t *file)
         return !S_ISDIR(file->status.st_mode);
     }
 
-    stream = ag_log_file_open(file);
+    stream = ag_stream_open(file->path);
     if (stream == NULL) {
         return false;
     }
 
-    n = gzread(stream, head, sizeof(head));
-    time = ag_log_peek(ag_str(head, n > 0 ? (size_t) n : 0),
-                       ag_literal(AG_LOG_LINE_START));
+    n = ag_stream_read(stream, head, sizeof(head));
+    time = ag_log_peek(ag_str(head, n), ag_literal(AG_LOG_LINE_START));
 
     if (time.len == AG_LOG_TIME_LEN) {
         memcpy(file->first_time, time.data, time.len);
     }
 
-    (void) gzclose(stream);
+    ag_stream_close(stream);
 
     return true;
 }
@@ -177,42 +167,31 @@ ag_log_input_open(ag_log_input_t *input, const ag_call_t *call,
 static void
 ag_log_input_fill(ag_log_input_t *input)
 {
-    int     n;
-    z_off_t offset;
+    size_t n;
 
     if (input->rest.len && input->rest.data != input->buffer) {
         memmove(input->buffer, input->rest.data, input->rest.len);
     }
 
-    n = gzread(input->stream, input->buffer + input->rest.len, AG_LOG_CHUNK);
+    n = ag_stream_read(input->stream, input->buffer + input->rest.len,
+                       AG_LOG_CHUNK);
 
-    input->drained = (n <= 0);
-    input->rest =
-        ag_str(input->buffer, input->rest.len + (n > 0 ? (size_t) n : 0));
+    input->drained = (n == 0);
+    input->rest = ag_str(input->buffer, input->rest.len + n);
 
     if (input->progress.wanted) {
-        /* A pipe has no offset; what has come out of it must do. */
-        offset = gzoffset(input->stream);
-        offset = offset < 0 ? gztell(input->stream) : offset;
-
-        ag_progress_show(&input->progress, input->done + (uint64_t) offset);
+        ag_progress_show(&input->progress, input->done + input->stream->offset);
     }
 }
 
 
-/* Gives zlib's verdict on the file. */
-static int
+static void
 ag_log_input_close_file(ag_log_input_t *input)
 {
-    int code;
-
-    (void) gzerror(input->stream, &code);
-    (void) gzclose(input->stream);
+    ag_stream_close(input->stream);
 
     input->stream = NULL;
     input->done += (uint64_t) input->files[input->opened - 1].status.st_size;
-
-    return code;
 }
 
 
@@ -225,7 +204,7 @@ ag_log_input_begin_file(ag_log_input_t *input)
     input->place = (ag_log_place_t){ file->name, 0, input->place.order + 1 };
     input->rest.len = 0;
     input->has_lines = false;
-    input->stream = ag_log_file_open(file);
+    input->stream = ag_stream_open(file->path);
 
     if (input->stream == NULL) {
         return ag_error_set(&input->problem, "the file cannot be opened: %s",
@@ -236,7 +215,7 @@ ag_log_input_begin_file(ag_log_input_t *input)
 
     for (i = 0; i < ag_countof(ag_log_other_forms); i++) {
         if (ag_str_starts(input->rest, ag_log_other_forms[i].magic)) {
-            (void) ag_log_input_close_file(input);
+            ag_log_input_close_file(input);
 
             return ag_error_set(&input->problem, "the file is %s",
                                 ag_log_other_forms[i].cause);
@@ -251,17 +230,17 @@ ag_log_input_begin_file(ag_log_input_t *input)
 static ag_log_input_event_t
 ag_log_input_end_file(ag_log_input_t *input)
 {
-    int cause = errno, code = ag_log_input_close_file(input);
+    const char *fault = input->stream->fault;
 
-    if (code == Z_OK) {
+    ag_log_input_close_file(input);
+
+    if (fault == NULL) {
         input->place.line = 0;
         return input->has_lines ? AG_LOG_INPUT_END : AG_LOG_INPUT_EMPTY;
     }
 
     ag_error_set(&input->problem, "nothing can be read after this line: %s",
-                 code == Z_ERRNO       ? strerror(cause)
-                 : code == Z_BUF_ERROR ? "the gzip data is cut short"
-                                       : "the gzip data is damaged");
+                 fault);
 
     return AG_LOG_INPUT_PROBLEM;
 }

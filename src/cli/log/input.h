@@ -7,9 +7,8 @@
 
 #include "cli/command.h"
 #include "cli/log/progress.h"
+#include "cli/log/stream.h"
 #include "core/error.h"
-
-#include <zlib.h>
 
 
 #define AG_LOG_MAX_LINE ((size_t) 4 << 20)
@@ -42,7 +41,7 @@ typedef struct {
     /* Private. */
     ag_log_file_t *files;
     size_t         opened;
-    gzFile         stream;
+    ag_stream_t   *stream;
     bool           drained;
     bool           has_lines;
     uint8_t       *buffer;

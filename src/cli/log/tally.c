@@ -88,7 +88,7 @@ ag_tally_print_table(const ag_tally_t *tally, const ag_tally_row_t *rows,
                              (uint64_t) rows[0].count, AG_TALLY_BAR_WIDTH);
 
         printf("%*s  %s%s\n", AG_TALLY_BAR_WIDTH - width, "", rows[i].text,
-               rows[i].count ? "" : " (never used)");
+               rows[i].count ? "" : " (none of these requests)");
     }
 
     if (i < count) {

@@ -148,7 +148,7 @@ ag_trace_print_row(ag_trace_t *trace, const ag_log_request_t *request)
            ag_log_fmt(cells[5]), ag_log_fmt(cells[6]));
 
     ag_trace_print_part("", ag_trace_cell(fields[AG_FIELD_METHOD]));
-    ag_trace_print_part(" ", fields[AG_FIELD_PATH]);
+    ag_trace_print_part(" ", ag_trace_cell(fields[AG_FIELD_PATH]));
     ag_trace_print_part("?", fields[AG_FIELD_QUERY]);
     ag_trace_print_part("\n    resolved to: ", fields[AG_FIELD_RESOLVED_PATH]);
     ag_trace_print_part("\n    would be refused: ",
@@ -190,8 +190,11 @@ ag_trace_print_end(const ag_trace_t *trace)
                trace->requests, trace->forwarded, trace->writes,
                trace->unfinished);
 
+    } else if (trace->filter.nsecrets) {
+        puts("No request matches.  Was the log written under that secret?");
+
     } else {
-        puts(trace->filter.account.count && trace->filter.nsecrets == 0
+        puts(trace->filter.account.count
                  ? "No request matches.  The account may be a fingerprint: add "
                    "--secret."
                  : "No request matches.");

@@ -14,7 +14,7 @@ static const ag_option_t ag_verify_options[] = {
     { "pub", "FILE", "a machine's log.pub; again for each other", true, true },
     { "live", NULL, "allow open ends in the newest files", false, false },
     { "witness", "FILE", "the seals that Redis has kept, one to a line", false,
-      true },
+      false },
 };
 
 
