@@ -10,6 +10,9 @@
 #include "http/reservation/reservation.h"
 
 
+/* With the loops unrolled, each list of steps compiles to plain calls. */
+#define ngx_http_ag_unfolded ngx_inline __attribute__((always_inline))
+
 typedef struct {
     ngx_http_ag_step_pt take;
 
@@ -34,7 +37,6 @@ ngx_http_ag_identify_for_selectors(ngx_http_ag_request_t *rq)
 static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
     { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
-    { NULL },
 };
 
 /*
@@ -49,14 +51,12 @@ static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
     { ngx_http_ag_identify_for_selectors, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_judge, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_limit_collect, NGX_HTTP_AG_GUARDED },
-    { NULL },
 };
 
 /* Before nginx's own checks, to spare them a client's guessing. */
 static const ngx_http_ag_step_t ngx_http_ag_preaccess_steps[] = {
     { ngx_http_ag_limit_addresses, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_caller_screen, NGX_HTTP_AG_ALWAYS },
-    { NULL },
 };
 
 /*
@@ -74,7 +74,6 @@ static const ngx_http_ag_step_t ngx_http_ag_forward_steps[] = {
     { ngx_http_ag_reserve, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_forward, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_log_intent, NGX_HTTP_AG_ALWAYS },
-    { NULL },
 };
 
 /*
@@ -97,7 +96,7 @@ static const ngx_http_ag_step_pt ngx_http_ag_header_steps[] = {
 static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
 
 
-static ngx_int_t
+static ngx_http_ag_unfolded ngx_int_t
 ngx_http_ag_step_take(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
                       ngx_http_ag_mode_t mode)
 {
@@ -127,10 +126,12 @@ ngx_http_ag_step_take(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
 
 
 /* Gives what a phase handler returns. */
-static ngx_int_t
-ngx_http_ag_steps_run(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
+static ngx_http_ag_unfolded ngx_int_t
+ngx_http_ag_steps_run(ngx_http_ag_request_t    *rq,
+                      const ngx_http_ag_step_t *steps, size_t count,
                       ngx_http_ag_mode_t mode)
 {
+    size_t    i;
     ngx_int_t rc;
 
     if (rq->refused) {
@@ -139,8 +140,15 @@ ngx_http_ag_steps_run(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
 
     rq->identified |= (mode != NGX_HTTP_AG_OFF);
 
-    for (rc = NGX_OK; step->take && rc == NGX_OK; step++) {
-        rc = ngx_http_ag_step_take(rq, step, mode);
+    rc = NGX_OK;
+
+#pragma GCC unroll 16
+    for (i = 0; i < count; i++) {
+        rc = ngx_http_ag_step_take(rq, &steps[i], mode);
+
+        if (rc != NGX_OK) {
+            break;
+        }
     }
 
     switch (rc) {
@@ -176,8 +184,9 @@ ngx_http_ag_steps_apply(ngx_http_request_t *r)
 
 
 /* The steps that go by the present block's own switch. */
-static ngx_int_t
-ngx_http_ag_steps_enter(ngx_http_request_t *r, const ngx_http_ag_step_t *steps)
+static ngx_http_ag_unfolded ngx_int_t
+ngx_http_ag_steps_enter(ngx_http_request_t *r, const ngx_http_ag_step_t *steps,
+                        size_t count)
 {
     ngx_http_ag_mode_t     mode;
     ngx_http_ag_request_t *rq;
@@ -198,39 +207,43 @@ ngx_http_ag_steps_enter(ngx_http_request_t *r, const ngx_http_ag_step_t *steps)
         rq->mode = ngx_max(rq->mode, mode);
     }
 
-    return ngx_http_ag_steps_run(rq, steps, mode);
+    return ngx_http_ag_steps_run(rq, steps, count, mode);
 }
 
 
 static ngx_int_t
 ngx_http_ag_server_handler(ngx_http_request_t *r)
 {
-    return ngx_http_ag_steps_enter(r, ngx_http_ag_server_steps);
+    return ngx_http_ag_steps_enter(r, ngx_http_ag_server_steps,
+                                   ag_countof(ngx_http_ag_server_steps));
 }
 
 
 static ngx_int_t
 ngx_http_ag_location_handler(ngx_http_request_t *r)
 {
-    return ngx_http_ag_steps_enter(r, ngx_http_ag_location_steps);
+    return ngx_http_ag_steps_enter(r, ngx_http_ag_location_steps,
+                                   ag_countof(ngx_http_ag_location_steps));
 }
 
 
 /* The steps that go by all the locations so far. */
-static ngx_int_t
+static ngx_http_ag_unfolded ngx_int_t
 ngx_http_ag_steps_continue(ngx_http_request_t       *r,
-                           const ngx_http_ag_step_t *steps)
+                           const ngx_http_ag_step_t *steps, size_t count)
 {
     ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
 
-    return rq ? ngx_http_ag_steps_run(rq, steps, rq->mode) : NGX_DECLINED;
+    return rq ? ngx_http_ag_steps_run(rq, steps, count, rq->mode)
+              : NGX_DECLINED;
 }
 
 
 static ngx_int_t
 ngx_http_ag_preaccess_handler(ngx_http_request_t *r)
 {
-    return ngx_http_ag_steps_continue(r, ngx_http_ag_preaccess_steps);
+    return ngx_http_ag_steps_continue(r, ngx_http_ag_preaccess_steps,
+                                      ag_countof(ngx_http_ag_preaccess_steps));
 }
 
 
@@ -250,7 +263,8 @@ ngx_http_ag_postaccess_handler(ngx_http_request_t *r)
 static ngx_int_t
 ngx_http_ag_forward_handler(ngx_http_request_t *r)
 {
-    return ngx_http_ag_steps_continue(r, ngx_http_ag_forward_steps);
+    return ngx_http_ag_steps_continue(r, ngx_http_ag_forward_steps,
+                                      ag_countof(ngx_http_ag_forward_steps));
 }
 
 
