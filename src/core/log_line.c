@@ -70,7 +70,7 @@ ag_log_line_finish(EVP_MD_CTX *context, ag_buffer_t *out, size_t start,
 
     ag_buffer_add(out, ag_str(hash, AG_LOG_HASH_LEN));
 
-    if (key && hashed && !out->failed) {
+    if (key && out->data && !out->failed) {
         message =
             ag_log_signed_text(ag_str_skip(ag_buffer_text(out), chain), text);
         crypto_sign_detached(signature, NULL, message.data, message.len,
