@@ -26,6 +26,7 @@ SOURCES := $(sort $(shell find src -name '*.[ch]'))
 EMBEDDED := $(sort $(shell find src -name '*.lua'))
 UNITS   := $(patsubst t/unit/%.c,$(BUILD)/unit/%,$(wildcard t/unit/*_test.c))
 SUPPORT := $(filter-out %_test.c,$(wildcard t/unit/*.c))
+TESTED  := $(CORE) $(filter-out src/cli/main.c,$(CLI))
 
 MODULE := ngx_http_agent_guard_module.so
 OBJS   := $(abspath $(BUILD))/nginx
@@ -73,7 +74,7 @@ $(BUILD)/unit/obj/%.o: %.c
 	    -MMD -MP -c $< -o $@
 
 $(BUILD)/unit/%_test: $(BUILD)/unit/obj/t/unit/%_test.o \
-                      $(patsubst %.c,$(BUILD)/unit/obj/%.o,$(SUPPORT) $(CORE))
+                      $(patsubst %.c,$(BUILD)/unit/obj/%.o,$(SUPPORT) $(TESTED))
 	$(CC) $(SANITIZE) $^ $(LIBS) -lcmocka -o $@
 
 unit: $(UNITS)

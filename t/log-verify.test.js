@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { gzipSync } from 'node:zlib';
 import {
-  agentGuard, fleetOf, mutate, seeded, startNginx, startRedis, tempDir, thisFile, until, writeFiles,
+  agentGuard, fleetOf, mutate, root, seeded, startNginx, startRedis, tempDir, thisFile, until, writeFiles,
 } from './lib/index.js';
 import { linesOf, logName, untilOpened, untilSealed } from './lib/sealed-log.js';
 
@@ -206,4 +206,13 @@ test('a witness of other files, or two joined, prove nothing', async () => {
   const stale = witness.filter((entry) => entry.split(' ')[1] === '1');
   assert.match(causes(await verify({ newest, witness: stale }, ...withWitness)), /none of these chains/);
   assert.match(causes(await verify({ newest, witness: [...witness, ...witness] }, ...withWitness)), /there twice/);
+});
+
+test('a stored log of version 1 stays readable', async () => {
+  const cwd = join(root, 't/fixtures/log-1');
+  assert.equal((await agentGuard(['log', 'verify', '--pub', 'log.pub', logName], { cwd })).status, 0);
+
+  const traced = await agentGuard(['log', 'trace', '--secret', 'secret', '--bodies', '--account', 'alice', logName], { cwd });
+  assert.deepEqual([traced.status, traced.stderr], [0, '']);
+  assert.match(traced.stdout, /POST \/orders\n +body: /);
 });
