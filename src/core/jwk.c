@@ -1,4 +1,5 @@
 #include "core/jwk.h"
+#include "core/ascii.h"
 
 #include "core/published_keys.h"
 
@@ -55,6 +56,7 @@ ag_jwk_get_bytes(const json_t *jwk, const char *name,
     }
 
     if (text_len == 0
+        || !ag_ascii_all(ag_str(text, text_len), AG_ASCII_PRINTABLE)
         || sodium_base642bin(out, AG_KEY_MAX_SIZE + 1, text, text_len, NULL,
                              &len, NULL, AG_JWK_BASE64)
                != 0)

@@ -206,14 +206,13 @@ ag_log_line_is_signed_by(const ag_log_line_t *line, const ag_log_key_t *key)
     uint8_t  signature[crypto_sign_BYTES], text[AG_LOG_MAX_SIGNED];
     ag_str_t message;
 
-    /*
-     * libsodium's decoder takes one spelling only, so no byte can be changed.
-     */
-    if (sodium_base642bin(signature, sizeof(signature),
-                          (const char *) line->signature.data,
-                          line->signature.len, NULL, &len, NULL,
-                          sodium_base64_VARIANT_ORIGINAL)
-            != 0
+    /* libsodium takes one spelling only, but reads bytes over 127 as "/". */
+    if (!ag_ascii_all(line->signature, AG_ASCII_PRINTABLE)
+        || sodium_base642bin(signature, sizeof(signature),
+                             (const char *) line->signature.data,
+                             line->signature.len, NULL, &len, NULL,
+                             sodium_base64_VARIANT_ORIGINAL)
+               != 0
         || len != sizeof(signature))
     {
         return false;
