@@ -14,4 +14,11 @@ export default [
       'prefer-const': 'error',
     },
   },
+  {
+    // The files of a page share one scope, which tsc knows and ESLint does not.
+    files: ['src/**/*.js'],
+    languageOptions: { sourceType: 'script' },
+    rules: { 'no-undef': 'off', 'no-unused-vars': ['error', { vars: 'local' }] },
+  },
+  { files: ['t/*-page.test.js', 't/console*.test.js'], languageOptions: { globals: globals.browser } },
 ];

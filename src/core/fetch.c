@@ -94,6 +94,23 @@ ag_fetch_receive(char *bytes, size_t one, size_t count, void *data)
 
 
 static bool
+ag_fetch_prepare_call(ag_fetch_t *fetch)
+{
+    const ag_fetch_request_t *request = fetch->request;
+
+    return ag_fetch_set(fetch, CUSTOMREQUEST, request->method)
+           && ag_fetch_set(fetch, FOLLOWLOCATION, 0L)
+           && (request->json == NULL
+               || (curl_slist_append(fetch->headers,
+                                     "Content-Type: application/json")
+                   && ag_fetch_set(fetch, POSTFIELDS, request->json)))
+           && (request->bearer == NULL
+               || (ag_fetch_set(fetch, HTTPAUTH, CURLAUTH_BEARER)
+                   && ag_fetch_set(fetch, XOAUTH2_BEARER, request->bearer)));
+}
+
+
+static bool
 ag_fetch_prepare(ag_fetch_t *fetch, bool https)
 {
     char                      accept[AG_FETCH_ACCEPT_MAX];
@@ -135,6 +152,7 @@ ag_fetch_prepare(ag_fetch_t *fetch, bool https)
                    && ag_fetch_set(fetch, CAPATH, NULL)
                    && ag_fetch_set(fetch, PROXY_CAINFO, request->ca)
                    && ag_fetch_set(fetch, PROXY_CAPATH, NULL)))
+           && (request->method == NULL || ag_fetch_prepare_call(fetch))
            && curl_multi_add_handle(fetch->multi, fetch->easy) == CURLM_OK;
 }
 
@@ -223,7 +241,7 @@ ag_fetch_judge(ag_fetch_t *fetch, CURLcode code, ag_error_t *error)
         return AG_FETCH_FAILED;
     }
 
-    if (status != AG_FETCH_STATUS_OK) {
+    if (status != AG_FETCH_STATUS_OK && fetch->request->method == NULL) {
         ag_error_set(error, "the server answered with status %ld", status);
         return AG_FETCH_FAILED;
     }
@@ -234,7 +252,7 @@ ag_fetch_judge(ag_fetch_t *fetch, CURLcode code, ag_error_t *error)
         return AG_FETCH_TOO_LARGE;
     }
 
-    if (!ag_fetch_end_is_sure(fetch->easy)) {
+    if (fetch->request->method == NULL && !ag_fetch_end_is_sure(fetch->easy)) {
         ag_error_set(error, "the response has no Content-Length or chunks, so "
                             "it may have been cut short");
         return AG_FETCH_FAILED;
@@ -328,6 +346,8 @@ ag_fetch_run(const ag_fetch_request_t *request, bool https,
     if (result == AG_FETCH_OK) {
         response->body = ag_str(fetch.body, fetch.size);
         response->max_age = ag_fetch_max_age(fetch.easy);
+        curl_easy_getinfo(fetch.easy, CURLINFO_RESPONSE_CODE,
+                          &response->status);
 
     } else {
         free(fetch.body);

@@ -1,4 +1,6 @@
-/* One blocking, bounded GET with libcurl, for a thread off the event loop. */
+/*
+ * One blocking, bounded request with libcurl, for a thread off the event loop.
+ */
 
 #ifndef AG_FETCH_H
 #define AG_FETCH_H
@@ -13,6 +15,14 @@ typedef struct {
     const char *ca;       /* NULL for the system's */
     size_t      max_size; /* after decompression */
     long        timeout_ms;
+
+    /*
+     * With a method it is a call to an API: it is not redirected, and an answer
+     * of any status counts as a success.
+     */
+    const char *method;
+    const char *json;   /* the body, or NULL */
+    const char *bearer; /* a token, or NULL */
 
     /*
      * A client chose the URL: it must be HTTPS, is not redirected, and
@@ -34,7 +44,8 @@ typedef enum {
 } ag_fetch_result_t;
 
 typedef struct {
-    ag_str_t body;    /* the caller frees body.data with free() */
+    ag_str_t body; /* the caller frees body.data with free() */
+    long     status;
     int64_t  max_age; /* by Cache-Control: 0 for no-store, -1 when unsaid */
 } ag_fetch_response_t;
 

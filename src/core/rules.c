@@ -5,6 +5,9 @@
 const ag_str_t ag_action_names[AG_ACTION_COUNT] = {
     [AG_ACTION_EXEMPT] = ag_string("exempt"),
     [AG_ACTION_ALLOW] = ag_string("allow"),
+    [AG_ACTION_APPROVE] = ag_string("approve"),
+    [AG_ACTION_SANDBOX] = ag_string("sandbox"),
+    [AG_ACTION_CHALLENGE] = ag_string("challenge"),
     [AG_ACTION_MASK] = ag_string("mask"),
     [AG_ACTION_DENY] = ag_string("deny"),
     [AG_ACTION_HIDE] = ag_string("hide"),
@@ -26,10 +29,23 @@ ag_rules_add(ag_rule_block_t *block, ag_rule_t *rule)
 }
 
 
+static bool
+ag_rule_matches(const ag_rule_t *rule, const ag_subject_t *subject)
+{
+    if (rule->action == AG_ACTION_CHALLENGE
+        && (subject->pass.len || ag_subject_is_proven(subject)))
+    {
+        return false;
+    }
+
+    return ag_selector_match(&rule->selector, subject);
+}
+
+
 static const ag_rule_t *
 ag_rules_first_match(const ag_rule_t *rule, const ag_subject_t *subject)
 {
-    while (rule && !ag_selector_match(&rule->selector, subject)) {
+    while (rule && !ag_rule_matches(rule, subject)) {
         rule = rule->next;
     }
 
@@ -37,11 +53,7 @@ ag_rules_first_match(const ag_rule_t *rule, const ag_subject_t *subject)
 }
 
 
-/*
- * To refuse robots.txt permits everything, and to refuse the others silences
- * a site's contact or lets its certificate lapse.
- */
-static bool
+bool
 ag_rules_spare(const ag_subject_t *subject)
 {
     ag_str_t path = subject->path;

@@ -10,6 +10,9 @@
 typedef enum {
     AG_ACTION_EXEMPT = 0,
     AG_ACTION_ALLOW,
+    AG_ACTION_APPROVE,
+    AG_ACTION_SANDBOX,
+    AG_ACTION_CHALLENGE,
     AG_ACTION_MASK,
     AG_ACTION_DENY,
     AG_ACTION_HIDE,
@@ -23,7 +26,8 @@ struct ag_rule_s {
     ag_rule_t    *next;
     ag_selector_t selector;
     ag_action_t   action;
-    ag_str_t      place; /* file:line */
+    ag_str_t      sandbox; /* its named location, with the "@" */
+    ag_str_t      place;   /* file:line */
 };
 
 /* The rules of one http, server or location block.  Begins as all zeros. */
@@ -44,6 +48,14 @@ typedef struct {
 extern const ag_str_t ag_action_names[AG_ACTION_COUNT];
 
 
+/* False for those that may yet be served, if only later or elsewhere. */
+static inline bool
+ag_action_refuses(ag_action_t action)
+{
+    return action >= AG_ACTION_CHALLENGE;
+}
+
+
 void ag_rules_add(ag_rule_block_t *block, ag_rule_t *rule);
 
 /*
@@ -52,6 +64,13 @@ void ag_rules_add(ag_rule_block_t *block, ag_rule_t *rule);
  */
 ag_verdict_t ag_rules_judge(const ag_rule_block_t *block,
                             const ag_subject_t    *subject);
+
+/*
+ * Whether it reads a path that is always open.  To refuse robots.txt permits
+ * everything, and to refuse the others silences a site's contact or lets its
+ * certificate lapse.
+ */
+bool ag_rules_spare(const ag_subject_t *subject);
 
 /* Whether an "allow" shields nobody from a later rule of its block. */
 bool ag_rule_is_idle(const ag_rule_t *rule);

@@ -28,6 +28,8 @@ typedef struct {
 
     const ag_wba_signature_t *signature; /* the valid one, if any */
 
+    ag_str_t pass; /* what sets its valid pass apart; empty without one */
+
     bool unchecked;  /* anonymous only because its proof could not be tried */
     bool covers_all; /* for asking what a fuller signature would change */
 

@@ -1,5 +1,6 @@
 #include "http/conf.h"
 #include "core/address.h"
+#include "core/file.h"
 
 
 /* A time this far ahead still fits 63 bits of nanoseconds. */
@@ -193,6 +194,33 @@ ngx_http_ag_param_complex(ngx_conf_t *cf, ngx_str_t *value, void *field)
     *(ngx_http_complex_value_t **) field = ccv.complex_value;
 
     return NGX_CONF_OK;
+}
+
+
+ngx_int_t
+ngx_http_ag_conf_read(ngx_conf_t *cf, const char *path, size_t max_size,
+                      ag_str_t *text)
+{
+    ag_file_t           file;
+    ag_error_t          error;
+    ngx_pool_cleanup_t *cln;
+
+    cln = ngx_pool_cleanup_add(cf->pool, 0);
+    if (cln == NULL) {
+        return NGX_ERROR;
+    }
+
+    if (!ag_file_read(path, max_size, &file, &error)) {
+        ngx_conf_log_error(NGX_LOG_EMERG, cf, 0, "%s", error.text);
+        return NGX_ERROR;
+    }
+
+    cln->handler = free;
+    cln->data = (void *) file.content.data;
+
+    *text = file.content;
+
+    return NGX_OK;
 }
 
 

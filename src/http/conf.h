@@ -62,6 +62,10 @@ const char *ngx_http_ag_param_range(ngx_conf_t *cf, ngx_str_t *value,
 const char *ngx_http_ag_param_complex(ngx_conf_t *cf, ngx_str_t *value,
                                       void *field);
 
+/* A file's text, which lasts as the configuration does.  Logs a failure. */
+ngx_int_t ngx_http_ag_conf_read(ngx_conf_t *cf, const char *path,
+                                size_t max_size, ag_str_t *text);
+
 /* Finds a word, in any letter case, in a list that ends with NULL. */
 bool ngx_http_ag_conf_choice(const ngx_str_t *value, const char **words,
                              ngx_uint_t *index);

@@ -2,6 +2,7 @@
 #include "core/prometheus.h"
 #include "http/conf.h"
 #include "http/headers.h"
+#include "http/module.h"
 #include "http/store.h"
 
 
@@ -316,17 +317,7 @@ ngx_http_ag_metrics_handler(ngx_http_request_t *r)
 static char *
 ngx_http_ag_metrics(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    ngx_http_core_loc_conf_t *clcf;
-
-    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
-
-    if (clcf->handler) {
-        return "needs a location of its own";
-    }
-
-    clcf->handler = ngx_http_ag_metrics_handler;
-
-    return NGX_CONF_OK;
+    return ngx_http_ag_own_location(cf, ngx_http_ag_metrics_handler);
 }
 
 

@@ -5,6 +5,43 @@
 #include <sodium.h>
 
 
+char *
+ngx_http_ag_own_location(ngx_conf_t *cf, ngx_http_handler_pt handler)
+{
+    ngx_http_ag_loc_conf_t   *lcf;
+    ngx_http_core_loc_conf_t *clcf;
+
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    if (clcf->handler) {
+        return "needs a location of its own";
+    }
+
+    clcf->handler = handler;
+
+    lcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_agent_guard_module);
+    lcf->own = handler;
+
+    return NGX_CONF_OK;
+}
+
+
+const ag_rule_t *
+ngx_http_ag_find_rule(ngx_conf_t *cf, ag_action_t action)
+{
+    ngx_uint_t         i;
+    const ngx_array_t *rules = &ngx_http_ag_main_conf(cf)->rules;
+
+    for (i = 0; i < rules->nelts; i++) {
+        if (((ag_rule_t **) rules->elts)[i]->action == action) {
+            return ((ag_rule_t **) rules->elts)[i];
+        }
+    }
+
+    return NULL;
+}
+
+
 static char *
 ngx_http_ag_switch(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
@@ -97,7 +134,7 @@ ngx_http_ag_create_loc_conf(ngx_conf_t *cf)
 {
     ngx_http_ag_loc_conf_t *conf;
 
-    conf = ngx_palloc(cf->pool, sizeof(ngx_http_ag_loc_conf_t));
+    conf = ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_loc_conf_t));
     if (conf == NULL) {
         return NULL;
     }
@@ -114,7 +151,24 @@ ngx_http_ag_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
     ngx_http_ag_loc_conf_t *prev = parent;
     ngx_http_ag_loc_conf_t *conf = child;
 
+    ngx_http_core_loc_conf_t *clcf;
+
     ngx_conf_merge_uint_value(conf->mode, prev->mode, NGX_HTTP_AG_OFF);
+
+    /* A later "proxy_pass" would silently take the location over. */
+    clcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_core_module);
+
+    if (conf->own && conf->own != clcf->handler) {
+        return ngx_http_ag_conf_error(
+            cf,
+            "location \"%V\" has \"agent_admin\" or "
+            "\"agent_metrics\", and can serve nothing else",
+            &clcf->name);
+    }
+
+    if (clcf->noname) {
+        conf->own = prev->own;
+    }
 
     if (conf->mode != NGX_HTTP_AG_OFF) {
         ngx_http_ag_watch_server(cf);

@@ -3,7 +3,7 @@
 #ifndef NGX_HTTP_AG_MODULE_H
 #define NGX_HTTP_AG_MODULE_H
 
-#include "core/catalog.h"
+#include "core/rules.h"
 #include "http/bridge.h"
 
 
@@ -27,7 +27,8 @@ typedef struct {
 } ngx_http_ag_srv_conf_t;
 
 typedef struct {
-    ngx_uint_t mode;
+    ngx_uint_t          mode;
+    ngx_http_handler_pt own; /* that of "agent_admin" or "agent_metrics" */
 } ngx_http_ag_loc_conf_t;
 
 
@@ -79,5 +80,24 @@ ngx_http_ag_location_mode(ngx_http_request_t *r)
 
     return lcf->mode;
 }
+
+
+/* Whether the module itself serves the present location. */
+static ngx_inline bool
+ngx_http_ag_location_is_own(ngx_http_request_t *r)
+{
+    ngx_http_ag_loc_conf_t *lcf;
+
+    lcf = ngx_http_get_module_loc_conf(r, ngx_http_agent_guard_module);
+
+    return lcf->own && lcf->own == r->content_handler;
+}
+
+
+/* For a directive that makes it so.  Gives what a directive does. */
+char *ngx_http_ag_own_location(ngx_conf_t *cf, ngx_http_handler_pt handler);
+
+/* The first rule with the action, once the http block is read; or NULL. */
+const ag_rule_t *ngx_http_ag_find_rule(ngx_conf_t *cf, ag_action_t action);
 
 #endif /* NGX_HTTP_AG_MODULE_H */

@@ -3,6 +3,7 @@
 #include "core/json_text.h"
 #include "http/body.h"
 #include "http/headers.h"
+#include "http/page.h"
 #include "http/security_txt.h"
 
 
@@ -33,22 +34,6 @@ ngx_http_ag_refusal_json(ag_buffer_t *out, const ngx_http_ag_refusal_t *refusal,
 
 
 static void
-ngx_http_ag_refusal_add_html(ag_buffer_t *out, ag_str_t text)
-{
-    size_t  size;
-    u_char *p, *data = (u_char *) text.data;
-
-    size = text.len + ngx_escape_html(NULL, data, text.len);
-    p = ag_buffer_reserve(out, size);
-
-    if (p) {
-        (void) ngx_escape_html(p, data, text.len);
-        out->len += size;
-    }
-}
-
-
-static void
 ngx_http_ag_refusal_html_contact(ag_buffer_t *out, ag_str_t contact)
 {
     ag_str_t rest = contact;
@@ -61,12 +46,12 @@ ngx_http_ag_refusal_html_contact(ag_buffer_t *out, ag_str_t contact)
 
     if (ag_str_case_among(ag_str_cut(&rest, ':'), linked, ag_countof(linked))) {
         ag_buffer_add(out, ag_literal(" href=\""));
-        ngx_http_ag_refusal_add_html(out, contact);
+        ngx_http_ag_page_add_text(out, contact);
         ag_buffer_add_byte(out, '"');
     }
 
     ag_buffer_add_byte(out, '>');
-    ngx_http_ag_refusal_add_html(out, contact);
+    ngx_http_ag_page_add_text(out, contact);
     ag_buffer_add(out, ag_literal("</a></p>\n"));
 }
 

@@ -3,11 +3,15 @@
 #ifndef NGX_HTTP_AG_REQUEST_H
 #define NGX_HTTP_AG_REQUEST_H
 
-#include "core/subject.h"
+#include "core/rules.h"
 #include "http/module.h"
 
 
 /* Each part's own state is defined in its own files, and is NULL until used. */
+typedef struct ngx_http_ag_api_call_s    ngx_http_ag_api_call_t;
+typedef struct ngx_http_ag_approval_s    ngx_http_ag_approval_t;
+typedef struct ngx_http_ag_challenge_s   ngx_http_ag_challenge_t;
+typedef struct ngx_http_ag_sandbox_s     ngx_http_ag_sandbox_t;
 typedef struct ngx_http_ag_bill_s        ngx_http_ag_bill_t;
 typedef struct ngx_http_ag_caller_s      ngx_http_ag_caller_t;
 typedef struct ngx_http_ag_identity_s    ngx_http_ag_identity_t;
@@ -25,6 +29,12 @@ typedef struct {
     /* The strictest "agent_guard" of the locations so far. */
     ngx_http_ag_mode_t mode;
 
+    /*
+     * The strictest rule so far that asks for a challenge, a sandbox or an
+     * approval, among the locations that are in that mode; or NULL.
+     */
+    const ag_rule_t *demand;
+
     /* The refusal is the answer; what follows is only its error page. */
     bool refused;
 
@@ -34,24 +44,32 @@ typedef struct {
     bool screening;     /* they have begun, and not yet done so */
     bool rejected;      /* by them: what follows is an error page */
     bool exempt;
+    bool demand_met; /* it has its grant, or is in its sandbox */
     bool settled;
 
     /* Where the module has had them whole; otherwise NULL. */
     ag_str_t body;
     ag_str_t response_body;
 
+    ag_str_t     sandbox_name; /* empty in production */
+    ngx_array_t *change;       /* of ag_field_t: what an admin does; or NULL */
+
     ngx_msec_t redis_waited;
 
     const ngx_http_ag_caller_t  *caller;
     const ngx_http_ag_refusal_t *refusal; /* set in a dry run too */
 
+    ngx_http_ag_api_call_t    *api_call;
+    ngx_http_ag_approval_t    *approval;
     ngx_http_ag_bill_t        *bill;
+    ngx_http_ag_challenge_t   *challenge;
     ngx_http_ag_identity_t    *identity;
     ngx_http_ag_journal_t     *journal;
     ngx_http_ag_judgement_t   *judgement;
     ngx_http_ag_once_t        *once;
     ngx_http_ag_parking_t     *parking;
     ngx_http_ag_reservation_t *reservation;
+    ngx_http_ag_sandbox_t     *sandbox;
 } ngx_http_ag_request_t;
 
 /*
@@ -71,6 +89,13 @@ static ngx_inline ngx_http_ag_request_t *
 ngx_http_ag_request_find_own(ngx_http_request_t *r)
 {
     return r == r->main ? ngx_http_ag_request_find(r) : NULL;
+}
+
+
+static ngx_inline bool
+ngx_http_ag_request_needs(const ngx_http_ag_request_t *rq, ag_action_t action)
+{
+    return rq->demand && rq->demand->action == action;
 }
 
 

@@ -1,5 +1,4 @@
 #include "http/security_txt.h"
-#include "core/file.h"
 #include "core/security_txt.h"
 #include "http/conf.h"
 #include "http/module.h"
@@ -77,24 +76,16 @@ ngx_http_ag_security_handler(ngx_http_request_t *r)
 static char *
 ngx_http_ag_security_load(ngx_conf_t *cf, ngx_http_ag_security_file_t *file)
 {
-    ag_file_t           read;
-    ag_error_t          error;
-    ngx_pool_cleanup_t *cln;
+    ag_str_t   text;
+    ag_error_t error;
 
-    cln = ngx_pool_cleanup_add(cf->pool, 0);
-    if (cln == NULL) {
+    if (ngx_http_ag_conf_read(cf, file->path, AG_SECURITY_TXT_MAX_SIZE, &text)
+        != NGX_OK)
+    {
         return NGX_CONF_ERROR;
     }
 
-    if (!ag_file_read(file->path, AG_SECURITY_TXT_MAX_SIZE, &read, &error)) {
-        return ngx_http_ag_conf_error(cf, "%s", error.text);
-    }
-
-    cln->handler = free;
-    cln->data = (void *) read.content.data;
-
-    if (!ag_security_txt_parse(read.content, ag_literal(""), &file->txt,
-                               &error)) {
+    if (!ag_security_txt_parse(text, ag_literal(""), &file->txt, &error)) {
         return ngx_http_ag_conf_error(cf, "invalid security.txt \"%s\": %s",
                                       file->path, error.text);
     }

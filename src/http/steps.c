@@ -1,13 +1,19 @@
 #include "http/steps.h"
+#include "http/admin/admin.h"
+#include "http/approval/approval.h"
 #include "http/caller.h"
+#include "http/challenge/challenge.h"
 #include "http/conf.h"
 #include "http/idempotency/idempotency.h"
 #include "http/identity/identity.h"
 #include "http/limit/limit.h"
+#include "http/lockdown/lockdown.h"
 #include "http/log/log.h"
 #include "http/policy/policy.h"
 #include "http/refusal.h"
 #include "http/reservation/reservation.h"
+#include "http/sandbox/sandbox.h"
+#include "http/status/status.h"
 
 
 /* With the loops unrolled, each list of steps compiles to plain calls. */
@@ -37,6 +43,7 @@ ngx_http_ag_identify_for_selectors(ngx_http_ag_request_t *rq)
 static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
     { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_challenge_redeem, NGX_HTTP_AG_ALWAYS },
 };
 
 /*
@@ -49,7 +56,12 @@ static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
     { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_collect, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify_for_selectors, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_challenge_read_pass, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_judge, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_lockdown_check, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_challenge, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_approval_collect, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_sandbox_collect, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_limit_collect, NGX_HTTP_AG_GUARDED },
 };
 
@@ -66,14 +78,21 @@ static const ngx_http_ag_step_t ngx_http_ag_preaccess_steps[] = {
 static const ngx_http_ag_step_t ngx_http_ag_forward_steps[] = {
     { ngx_http_ag_caller_admit, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_judge_conditions, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_lockdown_check_caller, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_challenge, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_limit_charge, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_admin_admit, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_log_read_body, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_check_digests, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_sandbox_name, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_claim, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_approval_await, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_gather_nonces, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_reserve, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_sandbox_enter, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_forward, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_log_intent, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_admin_act, NGX_HTTP_AG_ALWAYS },
 };
 
 /*
@@ -81,9 +100,13 @@ static const ngx_http_ag_step_t ngx_http_ag_forward_steps[] = {
  * worker the moment it has it; or else as the request ends.  These never wait.
  */
 static const ngx_http_ag_step_pt ngx_http_ag_settle_steps[] = {
-    ngx_http_ag_reservation_settle, ngx_http_ag_limit_settle,
-    ngx_http_ag_count_identity,     ngx_http_ag_count_verdict,
-    ngx_http_ag_count_idempotency,  NULL,
+    ngx_http_ag_reservation_settle,
+    ngx_http_ag_limit_settle,
+    ngx_http_ag_count_identity,
+    ngx_http_ag_count_verdict,
+    ngx_http_ag_count_idempotency,
+    ngx_http_ag_count_traffic,
+    NULL,
 };
 
 /* On the response's headers.  Nor do these wait. */
@@ -142,7 +165,7 @@ ngx_http_ag_steps_run(ngx_http_ag_request_t    *rq,
 
     rc = NGX_OK;
 
-#pragma GCC unroll 16
+#pragma GCC unroll 32
     for (i = 0; i < count; i++) {
         rc = ngx_http_ag_step_take(rq, &steps[i], mode);
 
@@ -203,8 +226,9 @@ ngx_http_ag_steps_enter(ngx_http_request_t *r, const ngx_http_ag_step_t *steps,
 
     mode = ngx_http_ag_location_mode(r);
 
-    if (steps == ngx_http_ag_location_steps) {
-        rq->mode = ngx_max(rq->mode, mode);
+    if (steps == ngx_http_ag_location_steps && mode > rq->mode) {
+        rq->mode = mode;
+        rq->demand = NULL;
     }
 
     return ngx_http_ag_steps_run(rq, steps, count, mode);
@@ -299,6 +323,14 @@ static ngx_int_t
 ngx_http_ag_header_filter(ngx_http_request_t *r)
 {
     ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
+
+    if (rq && ngx_http_ag_judge_answer_is_early(rq)) {
+        rq->refused = true;
+        rq->answered = true;
+        rq->refusal = &ngx_http_ag_denied;
+
+        return ngx_http_filter_finalize_request(r, NULL, NGX_HTTP_FORBIDDEN);
+    }
 
     if (rq
         && (ngx_http_ag_steps_settle(rq) != NGX_OK

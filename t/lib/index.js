@@ -1,5 +1,6 @@
 import './web-crypto.js';
 
+export { adminFiles, adminLocation, adminTokens, api, tokenLine } from './admin.js';
 export { certificateFor, testCa } from './certificates.js';
 export { siteName } from './client.js';
 export { reverseName, startDns } from './dns.js';

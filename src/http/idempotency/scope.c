@@ -27,7 +27,9 @@ ngx_http_ag_idempotency_collect(ngx_http_ag_request_t *rq)
     lcf = ngx_http_get_module_loc_conf(rq->r, ngx_http_ag_idempotency_module);
     here = lcf->settings;
 
-    if (!rq->subject.write || ngx_http_ag_request_lost_method(rq)) {
+    if (!rq->subject.write || ngx_http_ag_request_lost_method(rq)
+        || ngx_http_ag_location_is_own(rq->r))
+    {
         return NGX_OK;
     }
 
@@ -314,6 +316,7 @@ ngx_http_ag_once_name(ngx_http_ag_once_t *once)
 {
     bool                       keyed = (once->key.len != 0);
     ag_record_t                record;
+    ag_table_key_t             name;
     const ngx_http_ag_token_t *token;
 
     /* Whom nginx has rejected can neither read nor take anyone else's keys. */
@@ -338,10 +341,15 @@ ngx_http_ag_once_name(ngx_http_ag_once_t *once)
 
     record.caller = ngx_http_ag_once_hash_caller(once);
 
-    once->entry = ngx_http_ag_entry_create(
-        keyed ? "i1:" : "d1:",
-        ngx_http_ag_fleet_hash(parts, ag_countof(parts) - !outsider),
-        keyed ? once->conf->ttl : once->conf->dedupe);
+    name = ngx_http_ag_fleet_hash(parts, ag_countof(parts) - !outsider);
+
+    if (once->rq->sandbox_name.len) {
+        name = ag_table_key_extend(name, &once->rq->sandbox_name, 1);
+    }
+
+    once->entry =
+        ngx_http_ag_entry_create(keyed ? "i1:" : "d1:", name,
+                                 keyed ? once->conf->ttl : once->conf->dedupe);
     if (once->entry == NULL) {
         return NGX_ERROR;
     }

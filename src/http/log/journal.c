@@ -70,7 +70,7 @@ ngx_http_ag_log_wants(const ngx_http_ag_request_t *rq)
     const ngx_http_ag_journal_t *journal = rq->journal;
 
     return journal && journal->conf->chain
-           && (journal->intended
+           && (journal->intended || rq->change
                || ag_selector_match(&journal->conf->selector, &rq->subject));
 }
 
@@ -120,12 +120,60 @@ ngx_http_ag_log_write(ngx_http_ag_request_t *rq, bool outcome)
 }
 
 
+/* An admin's change goes to the first log, where its location has none. */
+static ngx_int_t
+ngx_http_ag_log_borrow(ngx_http_ag_request_t *rq)
+{
+    ngx_http_ag_log_main_conf_t *lmcf;
+
+    lmcf = ngx_http_get_module_main_conf(rq->r, ngx_http_ag_log_module);
+
+    if (lmcf->logs.nelts == 0 || ngx_http_ag_log_wants(rq)) {
+        return NGX_OK;
+    }
+
+    rq->journal = ngx_pcalloc(rq->r->pool, sizeof(ngx_http_ag_journal_t));
+    if (rq->journal == NULL) {
+        return NGX_ERROR;
+    }
+
+    rq->journal->conf = *(ngx_http_ag_log_conf_t **) lmcf->logs.elts;
+
+    return NGX_OK;
+}
+
+
+/* With no log at all it goes to the error log, whatever that one's level. */
+static void
+ngx_http_ag_log_announce(ngx_http_ag_request_t *rq)
+{
+    ngx_log_t  *log = ngx_http_ag_error_log(rq->r);
+    ag_pool_t   pool = ngx_http_ag_pool(rq->r->pool);
+    ag_buffer_t members = ag_buffer_create(&pool, NGX_MAX_ERROR_STR);
+
+    ngx_http_ag_log_change(rq->change, &members);
+
+    log->log_level = NGX_LOG_NOTICE;
+
+    ngx_log_error(NGX_LOG_NOTICE, log, 0,
+                  "agent guard: an admin's change: {\"status\":%ui,%*s}",
+                  rq->r->headers_out.status, members.len - !members.failed,
+                  members.data);
+}
+
+
 ngx_int_t
 ngx_http_ag_log_intent(ngx_http_ag_request_t *rq)
 {
-    ngx_http_ag_journal_t *journal = rq->journal;
+    ngx_http_ag_journal_t *journal;
 
     bool handled = (rq->r->content_handler != NULL);
+
+    if (rq->change && ngx_http_ag_log_borrow(rq) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    journal = rq->journal;
 
     /* An error page that is only a file has taken the application's place. */
     if (journal == NULL
@@ -164,6 +212,9 @@ ngx_http_ag_log_outcome(ngx_http_ag_request_t *rq)
 
     if (ngx_http_ag_log_wants(rq)) {
         (void) ngx_http_ag_log_write(rq, true);
+
+    } else if (rq->change) {
+        ngx_http_ag_log_announce(rq);
     }
 
     return NGX_OK;

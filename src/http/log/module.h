@@ -85,6 +85,9 @@ extern ngx_module_t ngx_http_ag_log_module;
 void ngx_http_ag_log_record(ngx_http_ag_request_t *rq, ag_buffer_t *out,
                             bool outcome);
 
+/* Adds the members that say what an admin has done. */
+void ngx_http_ag_log_change(const ngx_array_t *change, ag_buffer_t *out);
+
 /* The fingerprint of a body's SHA-256, since a short body could be guessed. */
 ag_str_t ngx_http_ag_log_digest(const ngx_http_ag_log_main_conf_t *lmcf,
                                 ag_str_t body, ag_redact_print_t *print);

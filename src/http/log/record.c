@@ -514,6 +514,36 @@ ngx_http_ag_scribe_resolved_path(const ngx_http_ag_scribe_t *s)
 }
 
 
+void
+ngx_http_ag_log_change(const ngx_array_t *change, ag_buffer_t *out)
+{
+    ngx_uint_t        i;
+    const ag_field_t *field = change->elts;
+
+    for (i = 0; i < change->nelts; i++) {
+        ag_buffer_add_byte(out, '"');
+        ag_buffer_add(out, field[i].name);
+        ag_buffer_add(out, ag_literal("\":\""));
+        ag_json_escape(out,
+                       ngx_http_ag_clip(field[i].value, NGX_HTTP_AG_MAX_TEXT));
+        ag_buffer_add(out, ag_literal("\","));
+    }
+}
+
+
+static void
+ngx_http_ag_scribe_change(const ngx_http_ag_scribe_t *s)
+{
+    size_t mark;
+
+    if (s->rq->change) {
+        mark = ag_json_open(s->out, "admin");
+        ngx_http_ag_log_change(s->rq->change, s->out);
+        ag_json_close(s->out, mark);
+    }
+}
+
+
 static void
 ngx_http_ag_scribe_own(const ngx_http_ag_scribe_t *s)
 {
@@ -564,6 +594,7 @@ ngx_http_ag_scribe_own(const ngx_http_ag_scribe_t *s)
                    ngx_http_ag_log_digest(s->lmcf, rq->response_body, &print));
 
     ngx_http_ag_scribe_upstream(s);
+    ngx_http_ag_scribe_change(s);
 
     /* The bulky ones stand in a request's first record alone. */
     if (!rq->journal->intent_written) {

@@ -36,7 +36,7 @@ ngx_http_ag_judge_best_signer(ngx_http_ag_request_t *rq,
     mcf = ngx_http_get_module_main_conf(rq->r, ngx_http_agent_guard_module);
 
     for (bot = mcf->catalog.latest_signer;
-         bot && verdict.action > AG_ACTION_ALLOW; bot = bot->earlier_signer)
+         bot && ag_action_refuses(verdict.action); bot = bot->earlier_signer)
     {
         verdict = ngx_http_ag_judge_as_signed(block, rq->subject, bot);
     }
@@ -84,7 +84,7 @@ ngx_http_ag_invite_signature(ngx_http_ag_request_t       *rq,
 
     verdict = ngx_http_ag_judge_best_signer(rq, block);
 
-    if (verdict.action > AG_ACTION_ALLOW) {
+    if (ag_action_refuses(verdict.action)) {
         return denial;
     }
 

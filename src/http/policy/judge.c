@@ -10,7 +10,7 @@ ngx_http_ag_counter_t ngx_http_ag_verdicts = {
                 NGX_HTTP_AG_MODE_LABEL },
 };
 
-static const ngx_http_ag_refusal_t ngx_http_ag_denied = {
+const ngx_http_ag_refusal_t ngx_http_ag_denied = {
     .status = NGX_HTTP_FORBIDDEN,
     .code = "denied",
     .title = "Forbidden",
@@ -54,13 +54,13 @@ ngx_http_ag_judge_lacks_only_proof(const ag_rule_block_t *block,
     subject.class_id = AG_CLASS_VERIFIED;
     as_verified = ag_rules_judge(block, &subject).action;
 
-    if (as_verified <= AG_ACTION_ALLOW || !subject.bot->signs) {
-        return as_verified <= AG_ACTION_ALLOW;
+    if (!ag_action_refuses(as_verified) || !subject.bot->signs) {
+        return !ag_action_refuses(as_verified);
     }
 
     subject.class_id = AG_CLASS_SIGNED;
 
-    return ag_rules_judge(block, &subject).action <= AG_ACTION_ALLOW;
+    return !ag_action_refuses(ag_rules_judge(block, &subject).action);
 }
 
 
@@ -68,10 +68,6 @@ static const ngx_http_ag_refusal_t *
 ngx_http_ag_judge_refusal(ngx_http_ag_request_t *rq,
                           const ag_rule_block_t *block, ag_action_t action)
 {
-    if (ngx_http_ag_judge_lacks_only_proof(block, rq->subject)) {
-        return &ngx_http_ag_unchecked;
-    }
-
     if (action == AG_ACTION_HIDE) {
         return &ngx_http_ag_hidden;
     }
@@ -133,6 +129,22 @@ ngx_http_ag_judge_drop_query(ngx_http_request_t *r)
 }
 
 
+/* Another step will see to it, unless a stricter verdict comes first. */
+static void
+ngx_http_ag_judge_demand(ngx_http_ag_request_t *rq, ag_verdict_t verdict,
+                         ngx_http_ag_mode_t mode)
+{
+    if (mode != rq->mode
+        || (rq->demand && rq->demand->action >= verdict.action)) {
+        return;
+    }
+
+    rq->demand = verdict.rule;
+    rq->demand_met = false;
+    rq->judgement->verdict = verdict;
+}
+
+
 static ngx_int_t
 ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block,
                         ngx_http_ag_mode_t mode)
@@ -152,11 +164,41 @@ ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block,
         ngx_http_ag_judge_drop_query(rq->r);
     }
 
-    if (verdict.action == AG_ACTION_ALLOW) {
+    if (ag_action_refuses(verdict.action)
+        && ngx_http_ag_judge_lacks_only_proof(block, rq->subject))
+    {
+        *standing = verdict;
+        return ngx_http_ag_refuse(rq, &ngx_http_ag_unchecked);
+    }
+
+    switch (verdict.action) {
+
+    case AG_ACTION_ALLOW:
         if (standing->rule == NULL) {
             *standing = verdict;
         }
 
+        return NGX_OK;
+
+    case AG_ACTION_APPROVE:
+    case AG_ACTION_SANDBOX:
+        /* A decision that had to be approved itself could never be made. */
+        if (ngx_http_ag_location_is_own(rq->r)) {
+            return NGX_OK;
+        }
+
+        /* fall through */
+
+    case AG_ACTION_CHALLENGE:
+        ngx_http_ag_judge_demand(rq, verdict, mode);
+        return NGX_OK;
+
+    default:
+        break;
+    }
+
+    /* It comes too late, as it would after a denial. */
+    if (verdict.action == AG_ACTION_EXEMPT && rq->demand) {
         return NGX_OK;
     }
 
@@ -232,6 +274,15 @@ ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq)
     }
 
     return rc;
+}
+
+
+bool
+ngx_http_ag_judge_answer_is_early(ngx_http_ag_request_t *rq)
+{
+    return rq->demand && !rq->demand_met && rq->mode == NGX_HTTP_AG_ON
+           && !rq->answered && !rq->r->error_page
+           && rq->r->headers_out.status < NGX_HTTP_SPECIAL_RESPONSE;
 }
 
 

@@ -11,6 +11,7 @@
 typedef struct {
     ag_rule_block_t *block; /* the innermost that has any rule; may be NULL */
     bool             has_conditions;
+    bool             has_sandbox;
 } ngx_http_ag_policy_loc_conf_t;
 
 typedef struct ngx_http_ag_visit_s ngx_http_ag_visit_t;

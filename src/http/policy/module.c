@@ -5,8 +5,15 @@
 
 
 typedef struct {
-    ngx_array_t blocks; /* of ngx_http_ag_policy_block_t * */
+    ngx_array_t blocks;    /* of ngx_http_ag_policy_block_t * */
+    ngx_array_t sandboxes; /* of ngx_http_ag_policy_sandbox_t */
 } ngx_http_ag_policy_main_conf_t;
+
+/* A server that must have the location which a rule names. */
+typedef struct {
+    const ag_rule_t                *rule;
+    const ngx_http_core_srv_conf_t *server;
+} ngx_http_ag_policy_sandbox_t;
 
 /* What every ag_rule_block_t here is the start of. */
 typedef struct {
@@ -38,7 +45,7 @@ ngx_http_ag_policy_add_block(ngx_conf_t *cf)
 
 static char *
 ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
-                       ag_action_t action, ngx_uint_t first)
+                       ag_action_t action, ag_str_t sandbox, ngx_uint_t first)
 {
     ag_rule_t               *rule, **slot;
     ngx_http_ag_main_conf_t *mcf;
@@ -62,6 +69,7 @@ ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
 
     *slot = rule;
     rule->action = action;
+    rule->sandbox = sandbox;
     ag_selector_init(&rule->selector, action <= AG_ACTION_ALLOW);
 
     if (ngx_http_ag_conf_params(cf, first, none, ngx_http_ag_param_selector,
@@ -80,6 +88,7 @@ ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
 
     ag_rules_add(plcf->block, rule);
 
+    plcf->has_sandbox |= (action == AG_ACTION_SANDBOX);
     plcf->block->by_path = (cf->cmd_type == NGX_HTTP_LOC_CONF);
     plcf->has_conditions |= rule->selector.has_condition;
 
@@ -90,29 +99,47 @@ ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
 static char *
 ngx_http_ag_policy_rule(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
+    ag_str_t    name, sandbox;
     ngx_str_t  *value;
     ag_action_t action;
 
     value = cf->args->elts;
 
-    for (action = AG_ACTION_ALLOW; action < AG_ACTION_COUNT; action++) {
-        if (ag_str_case_equal(ngx_http_ag_str(value[1]),
-                              ag_action_names[action])) {
-            return ngx_http_ag_policy_add(cf, conf, action, 2);
-        }
+    sandbox = ngx_http_ag_str(value[1]);
+    name = ag_str_cut(&sandbox, '=');
+
+    action = AG_ACTION_ALLOW;
+
+    while (action < AG_ACTION_COUNT
+           && !ag_str_case_equal(name, ag_action_names[action]))
+    {
+        action++;
     }
 
-    return ngx_http_ag_conf_error(cf,
-                                  "unknown action \"%V\": begin the rule with "
-                                  "allow, mask, deny or hide",
-                                  &value[1]);
+    if (action == AG_ACTION_COUNT
+        || (action != AG_ACTION_SANDBOX && name.len != value[1].len))
+    {
+        return ngx_http_ag_conf_error(
+            cf,
+            "unknown action \"%V\": begin the rule with "
+            "allow, approve, sandbox=@name, challenge, mask, deny or hide",
+            &value[1]);
+    }
+
+    if (action == AG_ACTION_SANDBOX
+        && (sandbox.len < 2 || sandbox.data[0] != '@')) {
+        return "must name the sandbox's location, as in sandbox=@staging";
+    }
+
+    return ngx_http_ag_policy_add(cf, conf, action, sandbox, 2);
 }
 
 
 static char *
 ngx_http_ag_policy_exempt(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
 {
-    return ngx_http_ag_policy_add(cf, conf, AG_ACTION_EXEMPT, 1);
+    return ngx_http_ag_policy_add(cf, conf, AG_ACTION_EXEMPT, ag_literal(""),
+                                  1);
 }
 
 
@@ -156,6 +183,37 @@ ngx_http_ag_policy_create_loc_conf(ngx_conf_t *cf)
 }
 
 
+static ngx_int_t
+ngx_http_ag_policy_note_sandboxes(ngx_conf_t *cf, const ag_rule_block_t *block)
+{
+    const ag_rule_t                *rule;
+    ngx_http_ag_policy_sandbox_t   *sandbox;
+    ngx_http_ag_policy_main_conf_t *pmcf;
+
+    pmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_policy_module);
+
+    for (/* void */; block; block = block->outer) {
+        for (rule = block->rules; rule; rule = rule->next) {
+            if (rule->action != AG_ACTION_SANDBOX) {
+                continue;
+            }
+
+            sandbox =
+                ngx_http_ag_conf_push(cf, &pmcf->sandboxes, sizeof(*sandbox));
+            if (sandbox == NULL) {
+                return NGX_ERROR;
+            }
+
+            sandbox->rule = rule;
+            sandbox->server =
+                ngx_http_conf_get_module_srv_conf(cf, ngx_http_core_module);
+        }
+    }
+
+    return NGX_OK;
+}
+
+
 static char *
 ngx_http_ag_policy_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 {
@@ -179,6 +237,13 @@ ngx_http_ag_policy_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
     }
 
     conf->has_conditions |= prev->has_conditions;
+    conf->has_sandbox |= prev->has_sandbox;
+
+    if (conf->has_sandbox && lcf->mode != NGX_HTTP_AG_OFF && !lcf->own
+        && ngx_http_ag_policy_note_sandboxes(cf, conf->block) != NGX_OK)
+    {
+        return NGX_CONF_ERROR;
+    }
 
     for (block = conf->block; block && lcf->mode != NGX_HTTP_AG_OFF;
          block = block->outer)
@@ -191,10 +256,35 @@ ngx_http_ag_policy_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 
 
 static ngx_int_t
+ngx_http_ag_policy_check_sandbox(ngx_conf_t                         *cf,
+                                 const ngx_http_ag_policy_sandbox_t *sandbox)
+{
+    ngx_http_core_loc_conf_t **named = sandbox->server->named_locations;
+
+    for (/* void */; named && *named; named++) {
+        if (ag_str_equal(ngx_http_ag_str((*named)->name),
+                         sandbox->rule->sandbox)) {
+            return NGX_OK;
+        }
+    }
+
+    ngx_log_error(
+        NGX_LOG_EMERG, cf->log, 0,
+        "server \"%V\" has no \"location %*s\": add one that leads to "
+        "the sandbox application, for the rule in %*s",
+        &sandbox->server->server_name, ngx_http_ag_fmt(sandbox->rule->sandbox),
+        ngx_http_ag_fmt(sandbox->rule->place));
+
+    return NGX_ERROR;
+}
+
+
+static ngx_int_t
 ngx_http_ag_policy_check_blocks(ngx_conf_t *cf)
 {
     ngx_uint_t                      i;
     ngx_http_ag_policy_block_t    **blocks;
+    ngx_http_ag_policy_sandbox_t   *sandboxes;
     ngx_http_ag_policy_main_conf_t *pmcf;
 
     pmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_policy_module);
@@ -203,6 +293,14 @@ ngx_http_ag_policy_check_blocks(ngx_conf_t *cf)
     for (i = 0; i < pmcf->blocks.nelts; i++) {
         if (!blocks[i]->guarded) {
             ngx_http_ag_warn_of_unguarded(cf, &blocks[i]->block);
+        }
+    }
+
+    sandboxes = pmcf->sandboxes.elts;
+
+    for (i = 0; i < pmcf->sandboxes.nelts; i++) {
+        if (ngx_http_ag_policy_check_sandbox(cf, &sandboxes[i]) != NGX_OK) {
+            return NGX_ERROR;
         }
     }
 

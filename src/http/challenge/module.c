@@ -1,0 +1,32 @@
+#include "http/challenge/challenge.h"
+
+
+ngx_int_t
+ngx_http_ag_challenge_redeem(ngx_http_ag_request_t *rq)
+{
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_ag_challenge_read_pass(ngx_http_ag_request_t *rq)
+{
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_ag_challenge(ngx_http_ag_request_t *rq)
+{
+    return NGX_OK;
+}
+
+
+static ngx_http_module_t ngx_http_ag_challenge_module_ctx;
+
+
+ngx_module_t ngx_http_ag_challenge_module = {
+    NGX_MODULE_V1,
+    .ctx = &ngx_http_ag_challenge_module_ctx,
+    .type = NGX_HTTP_MODULE,
+};

@@ -1,0 +1,25 @@
+#include "http/lockdown/lockdown.h"
+
+
+ngx_int_t
+ngx_http_ag_lockdown_check(ngx_http_ag_request_t *rq)
+{
+    return NGX_OK;
+}
+
+
+ngx_int_t
+ngx_http_ag_lockdown_check_caller(ngx_http_ag_request_t *rq)
+{
+    return NGX_OK;
+}
+
+
+static ngx_http_module_t ngx_http_ag_lockdown_module_ctx;
+
+
+ngx_module_t ngx_http_ag_lockdown_module = {
+    NGX_MODULE_V1,
+    .ctx = &ngx_http_ag_lockdown_module_ctx,
+    .type = NGX_HTTP_MODULE,
+};

@@ -1,0 +1,18 @@
+#include "http/status/status.h"
+
+
+ngx_int_t
+ngx_http_ag_count_traffic(ngx_http_ag_request_t *rq)
+{
+    return NGX_OK;
+}
+
+
+static ngx_http_module_t ngx_http_ag_status_module_ctx;
+
+
+ngx_module_t ngx_http_ag_status_module = {
+    NGX_MODULE_V1,
+    .ctx = &ngx_http_ag_status_module_ctx,
+    .type = NGX_HTTP_MODULE,
+};
