@@ -237,7 +237,9 @@ ag_fetch_judge(ag_fetch_t *fetch, CURLcode code, ag_error_t *error)
 
     if (code != CURLE_OK && !fetch->too_large) {
         ag_error_set(error, "%s",
-                     *fetch->detail ? fetch->detail : curl_easy_strerror(code));
+                     (*fetch->detail && !fetch->request->secret_url)
+                         ? fetch->detail
+                         : curl_easy_strerror(code));
         return AG_FETCH_FAILED;
     }
 

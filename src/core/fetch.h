@@ -15,6 +15,7 @@ typedef struct {
     const char *ca;       /* NULL for the system's */
     size_t      max_size; /* after decompression */
     long        timeout_ms;
+    bool        secret_url; /* no error names even its host */
 
     /*
      * With a method it is a call to an API: it is not redirected, and an answer
