@@ -79,7 +79,8 @@ ag_str_case_equal(ag_str_t a, ag_str_t b)
     }
 
     for (i = 0; i < a.len; i++) {
-        if (ag_lower(a.data[i]) != ag_lower(b.data[i])) {
+        if (a.data[i] != b.data[i]
+            && ag_lower(a.data[i]) != ag_lower(b.data[i])) {
             return false;
         }
     }

@@ -15,7 +15,7 @@ function usage(problem) {
 
 function readArguments() {
   const { values, positionals } = parseArgs({
-    options: { rounds: { type: 'string', default: '11' }, requests: { type: 'string' } },
+    options: { rounds: { type: 'string' }, requests: { type: 'string' } },
     allowPositionals: true,
   });
   for (const [name, value] of Object.entries(values)) {
@@ -33,10 +33,11 @@ function readArguments() {
 
 async function runRow(scope, row, { rounds, requests }) {
   const count = (!row.fixedSize && requests) || row.requests;
+  rounds ||= row.restarts ? 21 : 7;
   const contest = await row.start(scope);
 
   console.log(`  CPU per request in µs, ${rounds} rounds of ${count} requests`);
-  const met = report(contest, await measureTime(contest, rounds, count), 2);
+  const met = report(contest, await measureTime(contest, rounds, count, row.restarts), 2);
   for (const figure of row.figures ?? []) await reportFigure(contest, figure, contest.makeRequests(count));
   if (!row.countInstructions) return met;
 

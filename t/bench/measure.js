@@ -2,7 +2,7 @@
 
 const instructionRequests = 2000;
 
-export async function measureTime({ bare, guard, peers, makeRequests }, rounds, count) {
+export async function measureTime({ bare, guard, peers, makeRequests }, rounds, count, restarts) {
   const order = [bare, guard, ...peers];
   const costs = new Map(order.map((contender) => [contender, []]));
 
@@ -11,7 +11,14 @@ export async function measureTime({ bare, guard, peers, makeRequests }, rounds, 
 
   for (let round = 0; round < rounds; round++) {
     const requests = makeRequests(count);
-    for (const contender of order) costs.get(contender).push(await contender.microseconds(requests) / count);
+    for (const contender of order) {
+      // Two runs of one nginx can differ by half a microsecond, for as long as they last.
+      if (restarts && contender.nginx) {
+        await contender.nginx.restart();
+        await contender.microseconds(warmUp.slice(0, count / 4));
+      }
+      costs.get(contender).push(await contender.microseconds(requests) / count);
+    }
     order.push(order.shift());
   }
   return costs;

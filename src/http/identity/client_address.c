@@ -149,10 +149,11 @@ ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
     walk = ngx_http_ag_headers(&r->headers_in.headers);
 
     while ((h = ngx_http_ag_headers_next(&walk))) {
+
+        /* So that each name is a constant, and most fail by their length. */
+#pragma GCC unroll 16
         for (i = 0; i < ag_countof(names); i++) {
-            if (h->lowcase_key[0] == names[i].data[0]
-                && ag_str_equal(ngx_http_ag_header_name(h), names[i]))
-            {
+            if (ag_str_equal(ngx_http_ag_header_name(h), names[i])) {
                 return names[i];
             }
         }

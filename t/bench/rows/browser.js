@@ -89,7 +89,8 @@ function strangers(prefixes) {
 export default {
   title: 'classify never-seen browsers, with the whole catalog and its address lists',
   skip: needsData.skip,
-  requests: 100_000,
+  requests: 20_000,
+  restarts: true,
   countInstructions: true,
 
   async start(scope) {

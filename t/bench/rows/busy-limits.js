@@ -4,7 +4,8 @@ const clients = 16;
 
 export default {
   title: `charge three limits in Redis, for ${clients} busy clients`,
-  requests: 100_000,
+  requests: 20_000,
+  restarts: true,
   figures: [latency],
 
   async start(scope) {

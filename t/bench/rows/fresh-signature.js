@@ -20,7 +20,7 @@ async function buildLibsodium() {
 
 export default {
   title: 'verify Ed25519 signatures that never repeat',
-  requests: 20_000,
+  requests: 5_000,
 
   async start(scope) {
     const { bare, guard, sidecar } = await startVerifiers(scope);

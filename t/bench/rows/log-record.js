@@ -42,7 +42,8 @@ async function membersLoggedBy({ nginx }) {
 
 export default {
   title: 'write a sealed, redacted record of each request',
-  requests: 100_000,
+  requests: 20_000,
+  restarts: true,
 
   async start(scope) {
     const accessLog = await startServer(scope, 'buffered access_log in JSON', {
