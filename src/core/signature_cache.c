@@ -3,7 +3,10 @@
 #include <stdlib.h>
 
 
+#define AG_CACHE_LINE 64
+
 struct ag_signature_cache_entry_s {
+    size_t  room; /* in "bytes" */
     size_t  value_len;
     size_t  base_len;
     uint8_t thumbprint[AG_KEY_THUMBPRINT_LEN];
@@ -29,7 +32,7 @@ bool
 ag_signature_cache_has(const ag_signature_cache_t *cache, const ag_key_t *key,
                        const ag_wba_signature_t *signature)
 {
-    size_t                            i;
+    size_t                            i, size;
     uint32_t                          tag;
     const ag_signature_cache_set_t   *set;
     const ag_signature_cache_entry_t *entry;
@@ -51,6 +54,16 @@ ag_signature_cache_has(const ag_signature_cache_t *cache, const ag_key_t *key,
         {
             return true;
         }
+    }
+
+    /* Verifying takes long enough to fetch the entry that it will replace. */
+    entry = set->entries[set->oldest];
+    size = sizeof(*entry) + signature->value.len + signature->base.len;
+
+    for (i = 0; entry && i < size && i < AG_SIGNATURE_CACHE_MAX_ENTRY;
+         i += AG_CACHE_LINE)
+    {
+        __builtin_prefetch((const uint8_t *) entry + i, 1);
     }
 
     return false;
@@ -76,10 +89,15 @@ ag_signature_cache_add(ag_signature_cache_t *cache, const ag_key_t *key,
     tag = ag_signature_cache_tag(value);
     set = &cache->sets[tag % AG_SIGNATURE_CACHE_SETS];
 
-    entry = realloc(set->entries[set->oldest],
-                    sizeof(ag_signature_cache_entry_t) + value.len + base.len);
-    if (entry == NULL) {
-        return;
+    entry = set->entries[set->oldest];
+
+    if (entry == NULL || entry->room < value.len + base.len) {
+        entry = realloc(entry, sizeof(*entry) + value.len + base.len);
+        if (entry == NULL) {
+            return;
+        }
+
+        entry->room = value.len + base.len;
     }
 
     entry->value_len = value.len;
