@@ -76,7 +76,8 @@ ngx_http_ag_zone_add_key(ngx_conf_t *cf, ngx_http_ag_zone_t *zone,
     ngx_uint_t              kind;
     ngx_http_ag_zone_key_t *key, *first;
 
-    static const char *kinds[] = { "ip", "session", "account", "agent", NULL };
+    static const char *kinds[] = { "ip",    "session", "account",
+                                   "agent", "pass",    NULL };
 
     key =
         ngx_http_ag_conf_push(cf, &zone->keys, sizeof(ngx_http_ag_zone_key_t));
@@ -93,9 +94,15 @@ ngx_http_ag_zone_add_key(ngx_conf_t *cf, ngx_http_ag_zone_t *zone,
 
     first = zone->keys.elts;
 
-    if (kind == NGX_HTTP_AG_KEY_IP
-        && key == first + (first->kind == NGX_HTTP_AG_KEY_AGENT))
+    /* These two are known before nginx's authentication, as the address is. */
+    while (first < key
+           && (first->kind == NGX_HTTP_AG_KEY_AGENT
+               || first->kind == NGX_HTTP_AG_KEY_PASS))
     {
+        first++;
+    }
+
+    if (kind == NGX_HTTP_AG_KEY_IP && key == first) {
         zone->by_address = true;
     }
 
@@ -105,7 +112,8 @@ ngx_http_ag_zone_add_key(ngx_conf_t *cf, ngx_http_ag_zone_t *zone,
     }
 
     if (word.len == 0 || memchr(word.data, '$', word.len) == NULL) {
-        return "a key is ip, session, account, agent or a value with a "
+        return "a key is ip, session, account, agent or pass, or a value with "
+               "a "
                "variable";
     }
 
@@ -378,6 +386,12 @@ ngx_http_ag_zone_warn(ngx_conf_t *cf, const ngx_http_ag_zone_t *zone)
             && !ngx_http_ag_caller_is_configured(cf, NGX_HTTP_AG_ACCOUNT))
         {
             missing = "key=account\" does nothing without \"agent_account";
+        }
+
+        if (keys[i].kind == NGX_HTTP_AG_KEY_PASS
+            && ngx_http_ag_find_rule(cf, AG_ACTION_CHALLENGE) == NULL)
+        {
+            missing = "key=pass\" does nothing without \"agent_rule challenge";
         }
     }
 

@@ -13,6 +13,7 @@ typedef enum {
     NGX_HTTP_AG_KEY_SESSION,
     NGX_HTTP_AG_KEY_ACCOUNT,
     NGX_HTTP_AG_KEY_AGENT,
+    NGX_HTTP_AG_KEY_PASS,
     NGX_HTTP_AG_KEY_VALUE
 } ngx_http_ag_key_kind_t;
 
@@ -46,7 +47,7 @@ typedef struct {
     ngx_array_t           keys; /* of ngx_http_ag_zone_key_t */
     ag_rate_t             rate;
     ngx_uint_t            deny_on_error;
-    bool                  by_address; /* "ip", after "agent" or first */
+    bool                  by_address; /* "ip", after only "agent" or "pass" */
     ngx_http_ag_counter_t results;
 } ngx_http_ag_zone_t;
 

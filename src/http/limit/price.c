@@ -88,6 +88,10 @@ ngx_http_ag_key_value(ngx_http_ag_request_t        *rq,
                                                     : ag_literal("");
         return NGX_OK;
 
+    case NGX_HTTP_AG_KEY_PASS:
+        *value = rq->subject.pass;
+        return NGX_OK;
+
     default: /* NGX_HTTP_AG_KEY_VALUE */
         if (ngx_http_complex_value(rq->r, key->value, &text) != NGX_OK) {
             return NGX_ERROR;
