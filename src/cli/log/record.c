@@ -266,7 +266,7 @@ size_t
 ag_log_peek_fragment(ag_str_t text)
 {
     const ag_str_t start = ag_string(AG_LOG_LINE_START);
-    ag_str_t       rest = ag_log_after(ag_str_skip(text, 1), start);
+    ag_str_t       rest = ag_log_after(ag_str_skip(text, text.len != 0), start);
 
     return rest.len ? text.len - rest.len - start.len : 0;
 }
