@@ -1,5 +1,6 @@
 #include "http/admin/module.h"
 #include "http/conf.h"
+#include "http/store.h"
 
 
 static const char *
@@ -146,6 +147,14 @@ ngx_http_ag_admin_merge_conf(ngx_conf_t *cf, void *parent, void *child)
     /* An "if" or a "limit_except". */
     if (clcf->noname) {
         *conf = *(ngx_http_ag_admin_conf_t *) parent;
+    }
+
+    /* An admin's lockdowns and blocks are saved there, by a thread. */
+    if (conf->prefix.len
+        && (ngx_http_ag_store_directory(cf, true) == NULL
+            || ngx_thread_pool_add(cf, NULL) == NULL))
+    {
+        return NGX_CONF_ERROR;
     }
 
     if (conf->user
