@@ -6,7 +6,10 @@
 #include "http/store.h"
 
 
-/* Workers add to different cache lines, and a reader sums them. */
+/*
+ * Workers add to different cache lines, and a reader sums them.  One more
+ * stripe has the sums as they were last taken.
+ */
 #define NGX_HTTP_AG_STRIPES 8
 
 #define NGX_HTTP_AG_METRICS_SIZE 16384
@@ -24,6 +27,14 @@ struct ngx_http_ag_cells_s {
     ag_table_key_t       key;
     ngx_atomic_t        *cells;
 };
+
+/* Where samples go.  A gauge is handed its first member. */
+typedef struct {
+    ag_buffer_t                    text;
+    ngx_http_ag_metrics_visitor_pt visit; /* in place of the text, if set */
+    void                          *data;
+    bool                           takes;
+} ngx_http_ag_metrics_reader_t;
 
 
 extern ngx_module_t ngx_http_ag_metrics_module;
@@ -153,7 +164,7 @@ ngx_http_ag_counter_bind(ngx_cycle_t *cycle, ngx_http_ag_counter_t *counter)
     static time_t warned;
 
     stride = ngx_http_ag_counter_stride(counter);
-    size = NGX_HTTP_AG_STRIPES * stride * sizeof(ngx_atomic_t);
+    size = (NGX_HTTP_AG_STRIPES + 1) * stride * sizeof(ngx_atomic_t);
 
     first = ngx_http_ag_store_root(NGX_HTTP_AG_ROOT_METRICS, sizeof(void *));
     counter->cells = NULL;
@@ -210,29 +221,54 @@ ngx_http_ag_metrics_init_process(ngx_cycle_t *cycle)
 }
 
 
+static void
+ngx_http_ag_metrics_emit(ngx_http_ag_metrics_reader_t *reader, const char *name,
+                         const ag_field_t *labels, size_t count, int64_t number)
+{
+    if (reader->visit) {
+        reader->visit(reader->data, labels, count, number);
+
+    } else {
+        ag_prometheus_sample(&reader->text, name, labels, count, number);
+    }
+}
+
+
 void
 ngx_http_ag_metrics_sample(ag_buffer_t *out, const ngx_http_ag_gauge_t *gauge,
                            const char *label, ag_str_t value, int64_t number)
 {
     const ag_field_t field = { ag_cstr(label ? label : ""), value };
 
-    ag_prometheus_sample(out, gauge->name, &field, label != NULL, number);
+    ngx_http_ag_metrics_emit((ngx_http_ag_metrics_reader_t *) out, gauge->name,
+                             &field, label != NULL, number);
 }
 
 
 static void
-ngx_http_ag_counter_write(ag_buffer_t                 *out,
-                          const ngx_http_ag_counter_t *counter, size_t cell)
+ngx_http_ag_counter_read_cell(ngx_http_ag_metrics_reader_t *reader,
+                              const ngx_http_ag_counter_t *counter, size_t cell)
 {
     size_t                     i, rest, stride;
-    int64_t                    sum;
     ag_field_t                 fields[NGX_HTTP_AG_MAX_LABELS];
+    ngx_atomic_t              *taken;
+    ngx_atomic_uint_t          sum, before;
     const ngx_http_ag_label_t *label;
 
     stride = ngx_http_ag_counter_stride(counter);
 
+    taken = &counter->cells[NGX_HTTP_AG_STRIPES * stride + cell];
+    before = reader->takes ? *taken : 0;
+
+    ngx_memory_barrier();
+
     for (i = 0, sum = 0; i < NGX_HTTP_AG_STRIPES; i++) {
-        sum += (int64_t) counter->cells[i * stride + cell];
+        sum += counter->cells[i * stride + cell];
+    }
+
+    if (reader->takes
+        && (sum == before || !ngx_atomic_cmp_set(taken, before, sum))) {
+        return;
     }
 
     rest = cell;
@@ -249,15 +285,78 @@ ngx_http_ag_counter_write(ag_buffer_t                 *out,
         }
     }
 
-    ag_prometheus_sample(out, counter->name, fields, i, sum);
+    ngx_http_ag_metrics_emit(reader, counter->name, fields, i,
+                             (int64_t) (sum - before));
 }
 
 
 static void
-ngx_http_ag_metrics_write(ag_buffer_t                      *out,
+ngx_http_ag_counter_read(ngx_http_ag_metrics_reader_t *reader,
+                         const ngx_http_ag_counter_t  *counter)
+{
+    size_t cell, series = ngx_http_ag_counter_series(counter);
+
+    for (cell = 0; cell < series; cell++) {
+        ngx_http_ag_counter_read_cell(reader, counter, cell);
+    }
+}
+
+
+static void
+ngx_http_ag_metrics_find(ngx_http_ag_metrics_reader_t *reader, const char *name)
+{
+    size_t                      i;
+    ngx_http_ag_gauge_t       **gauges;
+    ngx_http_ag_counter_t     **counters;
+    ngx_http_ag_metrics_conf_t *conf;
+
+    conf = ngx_http_cycle_get_module_main_conf(ngx_cycle,
+                                               ngx_http_ag_metrics_module);
+    counters = conf->counters.elts;
+    gauges = conf->gauges.elts;
+
+    for (i = 0; i < conf->counters.nelts; i++) {
+        if (ngx_strcmp(counters[i]->name, name) == 0) {
+            ngx_http_ag_counter_read(reader, counters[i]);
+        }
+    }
+
+    for (i = 0; i < conf->gauges.nelts; i++) {
+        if (ngx_strcmp(gauges[i]->name, name) == 0) {
+            gauges[i]->collect(gauges[i], &reader->text);
+        }
+    }
+}
+
+
+void
+ngx_http_ag_metrics_read(const char *name, ngx_http_ag_metrics_visitor_pt visit,
+                         void *data)
+{
+    ngx_http_ag_metrics_reader_t reader = { .visit = visit, .data = data };
+
+    ngx_http_ag_metrics_find(&reader, name);
+}
+
+
+void
+ngx_http_ag_metrics_take(const char *name, ngx_http_ag_metrics_visitor_pt visit,
+                         void *data)
+{
+    ngx_http_ag_metrics_reader_t reader = { .visit = visit,
+                                            .data = data,
+                                            .takes = true };
+
+    ngx_http_ag_metrics_find(&reader, name);
+}
+
+
+static void
+ngx_http_ag_metrics_write(ngx_http_ag_metrics_reader_t     *reader,
                           const ngx_http_ag_metrics_conf_t *conf)
 {
-    size_t                  i, cell;
+    size_t                  i;
+    ag_buffer_t            *out = &reader->text;
     ngx_http_ag_gauge_t   **gauges = conf->gauges.elts;
     ngx_http_ag_counter_t **counters = conf->counters.elts;
 
@@ -267,9 +366,7 @@ ngx_http_ag_metrics_write(ag_buffer_t                      *out,
                                  counters[i]->help);
         }
 
-        for (cell = 0; cell < ngx_http_ag_counter_series(counters[i]); cell++) {
-            ngx_http_ag_counter_write(out, counters[i], cell);
-        }
+        ngx_http_ag_counter_read(reader, counters[i]);
     }
 
     for (i = 0; i < conf->gauges.nelts; i++) {
@@ -282,25 +379,25 @@ ngx_http_ag_metrics_write(ag_buffer_t                      *out,
 static ngx_int_t
 ngx_http_ag_metrics_handler(ngx_http_request_t *r)
 {
-    ag_pool_t                pool;
-    ngx_str_t                type = ngx_string("text/plain; version=0.0.4");
-    ag_buffer_t              out;
-    ngx_http_complex_value_t body = { .value = ngx_null_string };
+    ag_pool_t                    pool;
+    ngx_str_t                    type = ngx_string("text/plain; version=0.0.4");
+    ngx_http_ag_metrics_reader_t reader = { .visit = NULL };
+    ngx_http_complex_value_t     body = { .value = ngx_null_string };
 
     if (!(r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))) {
         return NGX_HTTP_NOT_ALLOWED;
     }
 
     pool = ngx_http_ag_pool(r->pool);
-    out = ag_buffer_create(&pool, NGX_HTTP_AG_METRICS_SIZE);
+    reader.text = ag_buffer_create(&pool, NGX_HTTP_AG_METRICS_SIZE);
 
     /* Where the module is off everywhere, nothing is counted. */
     if (ngx_http_ag_store) {
-        ngx_http_ag_metrics_write(
-            &out, ngx_http_get_module_main_conf(r, ngx_http_ag_metrics_module));
+        ngx_http_ag_metrics_write(&reader, ngx_http_get_module_main_conf(
+                                               r, ngx_http_ag_metrics_module));
     }
 
-    if (out.failed
+    if (reader.text.failed
         || ngx_http_ag_header_add(r, ag_literal("Cache-Control"),
                                   ag_literal("no-store"))
                != NGX_OK)
@@ -308,7 +405,7 @@ ngx_http_ag_metrics_handler(ngx_http_request_t *r)
         return NGX_HTTP_INTERNAL_SERVER_ERROR;
     }
 
-    body.value = ngx_http_ag_ngx_str(ag_buffer_text(&out));
+    body.value = ngx_http_ag_ngx_str(ag_buffer_text(&reader.text));
 
     return ngx_http_send_response(r, NGX_HTTP_OK, &type, &body);
 }

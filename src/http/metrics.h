@@ -4,6 +4,7 @@
 #define NGX_HTTP_AG_METRICS_H
 
 #include "core/buffer.h"
+#include "core/message.h"
 #include "http/bridge.h"
 
 
@@ -35,6 +36,10 @@ struct ngx_http_ag_gauge_s {
     void (*collect)(const ngx_http_ag_gauge_t *gauge, ag_buffer_t *out);
 };
 
+typedef void (*ngx_http_ag_metrics_visitor_pt)(void             *data,
+                                               const ag_field_t *labels,
+                                               size_t count, int64_t number);
+
 
 /* The label "mode", whose index is whether the request is in a dry run. */
 extern const ag_str_t ngx_http_ag_mode_names[2];
@@ -56,6 +61,20 @@ void ngx_http_ag_metrics_sample(ag_buffer_t               *out,
                                 const ngx_http_ag_gauge_t *gauge,
                                 const char *label, ag_str_t value,
                                 int64_t number);
+
+/*
+ * In a worker: visits the series of the counter or gauge with that name, if
+ * this configuration has one.
+ */
+void ngx_http_ag_metrics_read(const char                    *name,
+                              ngx_http_ag_metrics_visitor_pt visit, void *data);
+
+/*
+ * The same for what each series of a counter has grown by since any worker last
+ * asked this.  Those that have not grown are left out.
+ */
+void ngx_http_ag_metrics_take(const char                    *name,
+                              ngx_http_ag_metrics_visitor_pt visit, void *data);
 
 
 /* Takes the index of each label's value; 0 for a label that it lacks. */

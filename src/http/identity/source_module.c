@@ -240,6 +240,33 @@ static const ngx_http_ag_gauge_t ngx_http_ag_source_ages = {
 };
 
 
+static void
+ngx_http_ag_source_collect_failures(const ngx_http_ag_gauge_t *gauge,
+                                    ag_buffer_t               *out)
+{
+    ngx_uint_t             i;
+    ngx_http_ag_source_t **sources = ngx_http_ag_source_conf->sources.elts;
+
+    for (i = 0; i < ngx_http_ag_source_conf->sources.nelts; i++) {
+        if (ngx_http_ag_source_conf->threads
+            && sources[i]->origin == NGX_HTTP_AG_SOURCE_LISTED)
+        {
+            ngx_http_ag_source_sync(sources[i]);
+            ngx_http_ag_metrics_sample(out, gauge, "source",
+                                       ag_cstr(sources[i]->name),
+                                       (int64_t) sources[i]->state.failures);
+        }
+    }
+}
+
+
+static const ngx_http_ag_gauge_t ngx_http_ag_source_failures = {
+    "agent_guard_list_failures",
+    "Fetches of an address list or key directory that have failed in a row.",
+    ngx_http_ag_source_collect_failures,
+};
+
+
 /* After the catalog is whole, which decides what is wanted. */
 static ngx_int_t
 ngx_http_ag_source_finish_conf(ngx_conf_t *cf)
@@ -276,7 +303,11 @@ ngx_http_ag_source_finish_conf(ngx_conf_t *cf)
         return NGX_ERROR;
     }
 
-    return ngx_http_ag_metrics_add_gauge(cf, &ngx_http_ag_source_ages);
+    if (ngx_http_ag_metrics_add_gauge(cf, &ngx_http_ag_source_ages) != NGX_OK) {
+        return NGX_ERROR;
+    }
+
+    return ngx_http_ag_metrics_add_gauge(cf, &ngx_http_ag_source_failures);
 }
 
 
