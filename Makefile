@@ -1,9 +1,22 @@
-# make          the module and the command, in build/
-# make unit     the unit tests, under ASan and UBSan
-# make lint     every linter
-# make format   rewrite the C files as clang-format wants them
+# make            the module and the command, in build/
+# make install    those, the catalog and the presets; see docs/install.md
+# make uninstall  take them away again
+# make unit       the unit tests, under ASan and UBSan
+# make lint       every linter
+# make format     rewrite the C files as clang-format wants them
 
 BUILD ?= build
+
+# What is installed is what was built last, for whichever nginx that was.
+ifneq ($(filter install uninstall,$(MAKECMDGOALS)),)
+-include $(BUILD)/settings
+endif
+
+PREFIX ?= /usr/local
+
+# The nginx to install into.  It is asked for NGINX_MODULES and NGINX_CONF,
+# the directories of its modules and of its nginx.conf, unless those are given.
+NGINX ?= $(shell PATH="$$PATH:/usr/local/sbin:/usr/sbin" command -v nginx)
 
 # Debian's nginx-dev, or the source tree of the nginx that will load the module.
 NGINX_SRC   ?= /usr/share/nginx/src
@@ -31,7 +44,9 @@ TESTED  := $(CORE) $(filter-out src/cli/main.c,$(CLI))
 MODULE := ngx_http_agent_guard_module.so
 OBJS   := $(abspath $(BUILD))/nginx
 
-.PHONY: all module command unit lint format clean FORCE
+SETTINGS := NGINX NGINX_SRC NGINX_FLAGS CPPFLAGS CFLAGS LDFLAGS
+
+.PHONY: all module command install uninstall unit lint format clean FORCE
 .SECONDARY:
 
 # A CFLAGS on the command line must not replace the one in nginx's Makefile.
@@ -46,14 +61,18 @@ command: $(BUILD)/agent-guard
 $(BUILD)/nginx.inputs: FORCE
 	@mkdir -p $(@D)
 	@echo '$(OBJS) $(NGINX_SRC) $(NGINX_FLAGS) $(CFLAGS) $(SOURCES)' > $@.new
+	@echo '$(CPPFLAGS) $(LDFLAGS)' >> $@.new
 	@cksum $(EMBEDDED) >> $@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+	@printf '%s ?= %s\n' $(foreach name,$(SETTINGS),$(name) '$($(name))') > $@.new
+	@mv -f $@.new $(BUILD)/settings
 
 $(BUILD)/nginx/Makefile: config $(BUILD)/nginx.inputs
 	rm -rf $(OBJS)
 	cp -RL $(NGINX_SRC) $(OBJS)
 	cd $(OBJS) && sh $$(ls configure auto/configure 2>/dev/null) $(NGINX_FLAGS) \
-	    --with-cc-opt='$(CFLAGS)' --with-ld-opt='$(CFLAGS) $(LDFLAGS)' \
+	    --with-cc-opt='$(CPPFLAGS) $(CFLAGS)' \
+	    --with-ld-opt='$(CFLAGS) $(LDFLAGS)' \
 	    --add-dynamic-module=$(CURDIR) > configure.log \
 	    || { tail configure.log; rm -f Makefile; exit 1; }
 
@@ -63,10 +82,21 @@ $(BUILD)/$(MODULE): $(BUILD)/nginx/Makefile $(SOURCES)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(DEFINES) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(CC) $(DEFINES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/agent-guard: $(patsubst %.c,$(BUILD)/obj/%.o,$(CLI) $(CORE))
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ -Wl,--as-needed $(LIBS) -o $@
+
+$(BUILD)/agent-guard.1: $(BUILD)/agent-guard packaging/man-page
+	packaging/man-page $< > $@.new
+	mv -f $@.new $@
+
+install: all $(BUILD)/agent-guard.1
+
+install uninstall:
+	@BUILD='$(BUILD)' DESTDIR='$(DESTDIR)' PREFIX='$(PREFIX)' NGINX='$(NGINX)' \
+	    NGINX_MODULES='$(NGINX_MODULES)' NGINX_CONF='$(NGINX_CONF)' \
+	    packaging/files $@
 
 $(BUILD)/unit/obj/%.o: %.c
 	@mkdir -p $(@D)
