@@ -3,15 +3,22 @@
 
 #define NGX_HTTP_AG_MAX_PARKED 4096
 
+typedef enum {
+    NGX_HTTP_AG_WAIT_BRIEF = 0,
+    NGX_HTTP_AG_WAIT_REDIS,
+    NGX_HTTP_AG_WAIT_PERSON,
+    NGX_HTTP_AG_WAITS
+} ngx_http_ag_wait_t;
+
 struct ngx_http_ag_parking_s {
-    ngx_event_t event;
-    ngx_queue_t link;
-    bool        queued;
-    bool        for_redis;
-    ngx_msec_t  since;
+    ngx_event_t        event;
+    ngx_queue_t        link;
+    bool               queued;
+    ngx_http_ag_wait_t wait;
+    ngx_msec_t         since;
 };
 
-static ngx_uint_t ngx_http_ag_parked;
+static ngx_uint_t ngx_http_ag_parked[NGX_HTTP_AG_WAITS];
 
 
 static void
@@ -22,7 +29,7 @@ ngx_http_ag_park_leave(void *data)
     if (parking->queued) {
         ngx_queue_remove(&parking->link);
         parking->queued = false;
-        ngx_http_ag_parked -= !parking->for_redis;
+        ngx_http_ag_parked[parking->wait]--;
     }
 
     if (parking->event.timer_set) {
@@ -44,7 +51,7 @@ ngx_http_ag_park_resume(ngx_event_t *ev)
 
     ngx_http_ag_park_leave(rq->parking);
 
-    if (rq->parking->for_redis) {
+    if (rq->parking->wait == NGX_HTTP_AG_WAIT_REDIS) {
         rq->redis_waited += ngx_current_msec - rq->parking->since;
     }
 
@@ -85,11 +92,14 @@ ngx_http_ag_park_create(ngx_http_ag_request_t *rq)
 
 static ngx_int_t
 ngx_http_ag_park_enter(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
-                       ngx_msec_int_t left, bool for_redis)
+                       ngx_msec_int_t left, ngx_http_ag_wait_t wait)
 {
+    bool                for_redis = (wait == NGX_HTTP_AG_WAIT_REDIS);
     ngx_http_request_t *r = rq->r;
 
-    if (left <= 0) {
+    if (left <= 0
+        || (!for_redis && ngx_http_ag_parked[wait] >= NGX_HTTP_AG_MAX_PARKED))
+    {
         return NGX_DECLINED;
     }
 
@@ -105,9 +115,9 @@ ngx_http_ag_park_enter(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
 
     ngx_queue_insert_tail(queue, &rq->parking->link);
     rq->parking->queued = true;
-    rq->parking->for_redis = for_redis;
+    rq->parking->wait = wait;
     rq->parking->since = ngx_current_msec;
-    ngx_http_ag_parked += !for_redis;
+    ngx_http_ag_parked[wait]++;
 
     ngx_add_timer(&rq->parking->event, (ngx_msec_t) left);
 
@@ -125,12 +135,23 @@ ngx_int_t
 ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
                  ngx_msec_t deadline)
 {
-    if (ngx_http_ag_parked >= NGX_HTTP_AG_MAX_PARKED) {
+    return ngx_http_ag_park_enter(
+        rq, queue, (ngx_msec_int_t) (deadline - ngx_current_msec),
+        NGX_HTTP_AG_WAIT_BRIEF);
+}
+
+
+ngx_int_t
+ngx_http_ag_park_for_person(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
+                            ngx_msec_int_t patience)
+{
+    if (ngx_cycle->free_connection_n + ngx_cycle->reusable_connections_n
+        < ngx_cycle->connection_n / 4)
+    {
         return NGX_DECLINED;
     }
 
-    return ngx_http_ag_park_enter(
-        rq, queue, (ngx_msec_int_t) (deadline - ngx_current_msec), false);
+    return ngx_http_ag_park_enter(rq, queue, patience, NGX_HTTP_AG_WAIT_PERSON);
 }
 
 
@@ -138,7 +159,7 @@ ngx_int_t
 ngx_http_ag_park_for_redis(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
                            ngx_msec_int_t patience)
 {
-    return ngx_http_ag_park_enter(rq, queue, patience, true);
+    return ngx_http_ag_park_enter(rq, queue, patience, NGX_HTTP_AG_WAIT_REDIS);
 }
 
 

@@ -22,6 +22,14 @@ ngx_int_t ngx_http_ag_park(ngx_http_ag_request_t *rq, ngx_queue_t *queue,
                            ngx_msec_t deadline);
 
 /*
+ * The same for a long wait.  These have places of their own, and leave a
+ * quarter of the worker's connections to other traffic.
+ */
+ngx_int_t ngx_http_ag_park_for_person(ngx_http_ag_request_t *rq,
+                                      ngx_queue_t           *queue,
+                                      ngx_msec_int_t         patience);
+
+/*
  * The same however many wait, or a burst could pass for an outage.  The time
  * is added to "redis_waited".
  */

@@ -89,6 +89,55 @@ ngx_http_ag_nonce_answered(void *data, const redisReply *reply)
 }
 
 
+static ag_str_t
+ngx_http_ag_nonce_key(const ngx_http_ag_spend_t *spend,
+                      u_char buffer[NGX_HTTP_AG_FLEET_KEY_SIZE])
+{
+    const ag_str_t parts[] = { spend->nonce.signer, spend->nonce.thumbprint,
+                               spend->nonce.nonce };
+
+    return ngx_http_ag_fleet_key(
+        buffer, "n1:", ngx_http_ag_fleet_hash(parts, ag_countof(parts)));
+}
+
+
+static void
+ngx_http_ag_nonce_seen(void *data, const redisReply *reply)
+{
+    ngx_http_ag_spend_t *spend = data;
+
+    spend->seen = (reply && reply->type == REDIS_REPLY_STRING)
+                      ? NGX_HTTP_AG_NONCE_REPLAYED
+                      : NGX_HTTP_AG_NONCE_UNKNOWN;
+
+    ngx_http_ag_wake(&spend->waiter);
+}
+
+
+void
+ngx_http_ag_nonce_look(ngx_http_ag_request_t *rq, ngx_http_ag_spend_t *spend)
+{
+    u_char   buffer[NGX_HTTP_AG_FLEET_KEY_SIZE];
+    ag_str_t key = ngx_http_ag_nonce_key(spend, buffer);
+
+    static ngx_ag_redis_script_t get = { .source = ag_string("GET"),
+                                         .plain = true };
+
+    const ngx_ag_redis_call_t call = { .script = &get,
+                                       .words = &key,
+                                       .nwords = 1,
+                                       .nkeys = 1,
+                                       .handler = ngx_http_ag_nonce_seen,
+                                       .data = spend };
+
+    spend->seen = (ngx_http_ag_fleet.state == NGX_HTTP_AG_FLEET_JOINED
+                   && ngx_http_ag_fleet_call(rq, ngx_http_ag_fleet.redis, &call)
+                          == NGX_OK)
+                      ? NGX_HTTP_AG_NONCE_ASKED
+                      : NGX_HTTP_AG_NONCE_UNKNOWN;
+}
+
+
 /* Spends it for a request, or with none gives it back. */
 static ngx_int_t
 ngx_http_ag_nonce_call(ngx_http_ag_request_t *rq, ngx_http_ag_spend_t *spend,
@@ -98,16 +147,12 @@ ngx_http_ag_nonce_call(ngx_http_ag_request_t *rq, ngx_http_ag_spend_t *spend,
     time_t   seconds;
     ag_str_t words[3];
 
-    const ag_str_t parts[] = { spend->nonce.signer, spend->nonce.thumbprint,
-                               spend->nonce.nonce };
-
     ngx_ag_redis_call_t call = { .script = &ngx_http_ag_nonce_script,
                                  .words = words,
                                  .nwords = 2,
                                  .nkeys = 1 };
 
-    words[0] = ngx_http_ag_fleet_key(
-        key, "n1:", ngx_http_ag_fleet_hash(parts, ag_countof(parts)));
+    words[0] = ngx_http_ag_nonce_key(spend, key);
     words[1] = ag_str(token, sizeof(*token));
 
     if (rq == NULL) {

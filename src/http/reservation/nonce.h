@@ -27,12 +27,17 @@ struct ngx_http_ag_spend_s {
 
     ngx_http_ag_nonce_state_t here;
     ngx_http_ag_nonce_state_t fleet;
+    ngx_http_ag_nonce_state_t seen;   /* by a look */
     ngx_queue_t               waiter; /* woken when the fleet has answered */
 };
 
 
 void ngx_http_ag_nonce_init(ngx_http_ag_spend_t       *spend,
                             const ngx_http_ag_nonce_t *nonce);
+
+/* Asks the fleet whether it is spent: spend->seen then says "replayed". */
+void ngx_http_ag_nonce_look(ngx_http_ag_request_t *rq,
+                            ngx_http_ag_spend_t   *spend);
 
 /* Sets spend->here, and asks the fleet unless that settles it. */
 void ngx_http_ag_nonce_spend(ngx_http_ag_request_t     *rq,

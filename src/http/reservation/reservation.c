@@ -1,22 +1,11 @@
 #include "http/reservation/reservation.h"
 #include "http/fleet/fleet.h"
 #include "http/refusal.h"
-#include "http/reservation/nonce.h"
+#include "http/reservation/dispatch.h"
+#include "http/reservation/state.h"
 #include "http/store.h"
 
 #include <sodium.h>
-
-
-struct ngx_http_ag_reservation_s {
-    ngx_http_ag_token_t          token;
-    ngx_http_ag_spend_t         *nonces;
-    const ngx_http_ag_refusal_t *refusal;
-    bool                         taken;
-    bool                         retry;
-
-    /* The upstream attempts up to an error page, which is not the request. */
-    ngx_uint_t attempts;
-};
 
 
 static const ngx_http_ag_refusal_t ngx_http_ag_replayed = {
@@ -77,6 +66,23 @@ ngx_http_ag_reservation_token(ngx_http_ag_request_t *rq)
     ngx_http_ag_reservation_t *res = ngx_http_ag_reservation_get(rq);
 
     return res ? &res->token : NULL;
+}
+
+
+void
+ngx_http_ag_reservation_renew(ngx_http_ag_request_t *rq)
+{
+    rq->reservation->token.serial =
+        ngx_atomic_fetch_add(&ngx_http_ag_store->serial, 1);
+    rq->reservation->retry = false;
+}
+
+
+void
+ngx_http_ag_reservation_add_grant(ngx_http_ag_request_t   *rq,
+                                  ngx_http_ag_give_back_pt give_back)
+{
+    rq->reservation->give_back_grant = give_back;
 }
 
 
@@ -162,6 +168,42 @@ ngx_http_ag_nonce_refusal(const ngx_http_ag_spend_t *spend,
     }
 
     return &ngx_http_ag_nonces_full;
+}
+
+
+ngx_int_t
+ngx_http_ag_reservation_check(ngx_http_ag_request_t *rq)
+{
+    ngx_int_t                  rc;
+    ngx_http_ag_spend_t       *spend;
+    ngx_http_ag_reservation_t *res = rq->reservation;
+
+    if (res == NULL || res->retry) {
+        return NGX_OK;
+    }
+
+    for (spend = res->nonces; spend; spend = spend->next) {
+        if (spend->here == NGX_HTTP_AG_NONCE_UNTRIED
+            && spend->seen == NGX_HTTP_AG_NONCE_UNTRIED)
+        {
+            ngx_http_ag_nonce_look(rq, spend);
+        }
+    }
+
+    for (spend = res->nonces; spend; spend = spend->next) {
+        if (spend->seen == NGX_HTTP_AG_NONCE_ASKED) {
+            rc = ngx_http_ag_fleet_wait(rq, &spend->waiter);
+            if (rc != NGX_DECLINED) {
+                return rc;
+            }
+        }
+
+        if (spend->seen == NGX_HTTP_AG_NONCE_REPLAYED) {
+            return ngx_http_ag_refuse(rq, &ngx_http_ag_replayed);
+        }
+    }
+
+    return NGX_OK;
 }
 
 
@@ -269,6 +311,19 @@ ngx_http_ag_reservation_was_used(ngx_http_request_t *r, ngx_uint_t attempts)
 }
 
 
+/* Unlike a nonce, a grant is gone whatever the application has answered. */
+static bool
+ngx_http_ag_reservation_used_grant(ngx_http_ag_request_t *rq)
+{
+    ngx_uint_t status, own = rq->r->headers_out.status;
+
+    /* With nothing sent, a file or a cache may have served it. */
+    return ngx_http_ag_dispatch_has_sent(rq, &status)
+           || (own >= NGX_HTTP_OK && own < NGX_HTTP_BAD_REQUEST && !rq->answered
+               && !ngx_http_ag_request_lost_method(rq));
+}
+
+
 ngx_int_t
 ngx_http_ag_reservation_settle(ngx_http_ag_request_t *rq)
 {
@@ -279,6 +334,11 @@ ngx_http_ag_reservation_settle(ngx_http_ag_request_t *rq)
              && ngx_http_ag_reservation_was_used(rq->r, res->attempts)))
     {
         ngx_http_ag_reservation_undo(res);
+    }
+
+    if (res && res->give_back_grant && !ngx_http_ag_reservation_used_grant(rq))
+    {
+        res->give_back_grant(rq);
     }
 
     return NGX_OK;

@@ -25,6 +25,8 @@ typedef struct {
     ag_str_t keeper;
 } ngx_http_ag_nonce_t;
 
+typedef void (*ngx_http_ag_give_back_pt)(ngx_http_ag_request_t *rq);
+
 
 /*
  * Asks for the nonce to be spent.  Its strings must last as the request does.
@@ -49,11 +51,24 @@ ngx_http_ag_reservation_is_early(const ngx_http_ag_request_t *rq)
 const ngx_http_ag_token_t *ngx_http_ag_reservation_token(
     ngx_http_ag_request_t *rq);
 
+/*
+ * Once it has a token, and has given up all that it had taken: a new one, so
+ * that a late word about the old cannot touch what it takes next.
+ */
+void ngx_http_ag_reservation_renew(ngx_http_ag_request_t *rq);
+
+/* Once it has a token: a grant is taken under that, or may have been. */
+void ngx_http_ag_reservation_add_grant(ngx_http_ag_request_t   *rq,
+                                       ngx_http_ag_give_back_pt give_back);
+
 /* Once it has a token: its nonces may have been spent by an earlier attempt. */
 void ngx_http_ag_reservation_allow_retry(ngx_http_ag_request_t *rq);
 
 /* Once it has a token: the application has done nothing, whatever was sent. */
 void ngx_http_ag_reservation_void(ngx_http_ag_request_t *rq);
+
+/* As a step: refuses a request whose nonce is spent, and spends nothing. */
+ngx_int_t ngx_http_ag_reservation_check(ngx_http_ag_request_t *rq);
 
 /* The step that takes all that was asked for, or none of it. */
 ngx_int_t ngx_http_ag_reserve(ngx_http_ag_request_t *rq);
