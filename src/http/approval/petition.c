@@ -8,6 +8,7 @@
 #include "http/approval/hold.h"
 #include "http/caller.h"
 #include "http/headers.h"
+#include "http/notify/notify.h"
 
 #include <sodium.h>
 
@@ -365,4 +366,18 @@ ngx_http_ag_petition_write(ngx_http_ag_approval_t       *hold,
 void
 ngx_http_ag_petition_announce(const ngx_http_ag_approval_t *hold)
 {
+    const ag_subject_t *subject = &hold->rq->subject;
+
+    /* The path stays out too: it is a client's text, and may hold a secret. */
+    const ag_field_t details[] = {
+        { ag_string("id"), ngx_http_ag_approval_id_text(&hold->entry.id) },
+        { ag_string("method"), subject->method },
+        { ag_string("host"), ngx_http_ag_petition_host(hold->rq->r) },
+        { ag_string("class"), ag_class_names[subject->class_id] },
+        { ag_string("agent"), hold->who.agent },
+        { ag_string("rule"), hold->rq->demand->place },
+    };
+
+    ngx_http_ag_notify(NGX_HTTP_AG_NOTIFY_APPROVAL, details,
+                       ag_countof(details));
 }
