@@ -140,7 +140,7 @@ ngx_http_ag_courier_finish(void)
     }
 
     if (failed && ngx_http_ag_courier.result != AG_FETCH_CANCELLED) {
-        ngx_log_error(gone ? NGX_LOG_ERR : NGX_LOG_WARN, ngx_cycle->log, 0,
+        ngx_log_error((gone ? NGX_LOG_ERR : NGX_LOG_WARN), ngx_cycle->log, 0,
                       "agent guard: cannot post to the webhook of "
                       "\"agent_notify\", and %s: %s",
                       gone ? "the notice is lost" : "will try again",
