@@ -1,5 +1,4 @@
 #include "core/rules.h"
-#include "core/target.h"
 
 
 const ag_str_t ag_action_names[AG_ACTION_COUNT] = {
@@ -63,7 +62,7 @@ ag_rules_spare(const ag_subject_t *subject)
                || ag_str_equal(path, ag_literal("/.well-known/security.txt"))
                || ag_str_starts(path,
                                 ag_literal("/.well-known/acme-challenge/")))
-           && ag_target_is_plain(subject->target);
+           && ag_subject_readings(subject)->plain;
 }
 
 
@@ -76,7 +75,7 @@ ag_rules_judge(const ag_rule_block_t *block, const ag_subject_t *subject)
     for (/* void */; block; block = block->outer) {
         rule = ag_rules_first_match(block->exemptions, subject);
 
-        if (rule && (!block->by_path || ag_target_is_plain(subject->target))) {
+        if (rule && (!block->by_path || ag_subject_readings(subject)->plain)) {
             return (ag_verdict_t){ .action = AG_ACTION_EXEMPT, .rule = rule };
         }
 

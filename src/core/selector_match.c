@@ -2,10 +2,6 @@
 #include "core/target.h"
 
 
-/* The longest path that is read in other servers' dialects too. */
-#define AG_SELECTOR_PATH_MAX 8192
-
-
 static bool
 ag_selector_lists_bot(const ag_term_t *term, const ag_bot_t *bot)
 {
@@ -89,38 +85,26 @@ ag_selector_path_is(const ag_term_t *term, ag_str_t path, bool favours)
 }
 
 
-/*
- * A favour needs every reading of the path to match, and a refusal any one.
- * The application gets either the path as it was sent, or nginx's reading.
- */
+/* A favour needs every reading of the path to match, and a refusal any one. */
 static bool
 ag_selector_has_path(const ag_term_t *term, const ag_subject_t *subject,
                      bool favours)
 {
-    uint8_t  buffer[AG_SELECTOR_PATH_MAX + 1];
-    unsigned dialect;
-    ag_str_t sent, path, target = subject->target;
+    size_t               i;
+    const ag_readings_t *readings;
 
-    if (ag_selector_path_is(term, subject->path, favours) != favours
-        || (favours && !ag_target_is_plain(target)))
-    {
+    if (ag_selector_path_is(term, subject->path, favours) != favours) {
         return !favours;
     }
 
-    path = ag_str_cut(&target, '?');
-    sent = ag_str_cut(&path, '#');
+    readings = ag_subject_readings(subject);
 
-    if (!ag_target_has_dialects(sent)) {
-        return favours;
+    if (readings->unreadable || (favours && !readings->plain)) {
+        return !favours;
     }
 
-    for (dialect = 0; dialect < AG_DIALECT_COUNT; dialect++) {
-        path = (dialect & AG_DIALECT_DECODED) ? subject->path : sent;
-
-        if (path.len > AG_SELECTOR_PATH_MAX
-            || ag_selector_path_is(
-                   term, ag_target_read_path(path, dialect, buffer), favours)
-                   != favours)
+    for (i = 0; i < readings->count; i++) {
+        if (ag_selector_path_is(term, readings->others[i], favours) != favours)
         {
             return !favours;
         }

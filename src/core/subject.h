@@ -5,6 +5,7 @@
 
 #include "core/address.h"
 #include "core/catalog.h"
+#include "core/target.h"
 #include "core/web_bot_auth.h"
 
 
@@ -17,6 +18,16 @@ typedef enum {
     AG_CLASS_SIGNED,
     AG_CLASS_COUNT
 } ag_class_t;
+
+/* How other servers may read the path; worked out once, for all the rules. */
+typedef struct {
+    ag_pool_t pool;
+    bool      known; /* begins as false */
+    bool      plain;
+    bool      unreadable; /* too long, or there was no memory */
+    size_t    count;
+    ag_str_t *others;
+} ag_readings_t;
 
 /* The bot, operator and purpose are claims unless the class proves them. */
 typedef struct {
@@ -39,6 +50,8 @@ typedef struct {
     ag_str_t target; /* path and query */
     ag_str_t path;   /* decoded and normalised */
 
+    ag_readings_t *readings;
+
     /* Evaluates what an "if=" was compiled to. */
     bool (*holds)(void *data, void *condition);
     void *data;
@@ -58,6 +71,8 @@ ag_subject_is_proven(const ag_subject_t *subject)
 
 /* Sets the bot, which may be NULL, with its operator and purpose. */
 void ag_subject_name(ag_subject_t *subject, const ag_bot_t *bot);
+
+const ag_readings_t *ag_subject_readings(const ag_subject_t *subject);
 
 /* Whether a method may change state: any that is not known to be safe. */
 bool ag_method_is_write(ag_str_t method);

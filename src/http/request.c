@@ -97,6 +97,8 @@ ngx_http_ag_request_get(ngx_http_request_t *r)
     rq->subject.method = ngx_http_ag_str(r->method_name);
     rq->subject.write = !(r->method & (NGX_HTTP_GET | NGX_HTTP_HEAD))
                         && ag_method_is_write(rq->subject.method);
+    rq->subject.readings = &rq->readings;
+    rq->readings.pool = ngx_http_ag_pool(r->pool);
     rq->subject.holds = ngx_http_ag_condition_holds;
     rq->subject.data = r;
 

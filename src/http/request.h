@@ -25,6 +25,7 @@ typedef struct ngx_http_ag_reservation_s ngx_http_ag_reservation_t;
 typedef struct {
     ngx_http_request_t *r;
     ag_subject_t        subject;
+    ag_readings_t       readings;
 
     /* The strictest "agent_guard" of the locations so far. */
     ngx_http_ag_mode_t mode;

@@ -1,4 +1,6 @@
 import { randomInt } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { dataPath } from '../lib/index.js';
 
 const webkit = 'AppleWebKit/537.36 (KHTML, like Gecko)';
 
@@ -23,4 +25,11 @@ export function newBrowser() {
     'accept-language': 'en-US,en;q=0.9',
     'accept-encoding': 'gzip, deflate, br',
   };
+}
+
+/** ai.robots.txt's names as one regex. Without word boundaries it would cost several times more. */
+export function aiRobots() {
+  const names = Object.keys(JSON.parse(readFileSync(dataPath('bot-lists/ai-robots.json'), 'utf8')));
+  const pattern = names.map((name) => name.replace(/[^\w -]/g, '\\$&')).join('|');
+  return { names, directive: `if ($http_user_agent ~ "\\b(${pattern})\\b") { return 403; }` };
 }

@@ -37,20 +37,26 @@ async function startGuard(scope, { perMinute, burst }) {
   return { ...server, redis };
 }
 
-async function startLua(scope, { perMinute, burst }) {
+/** Gives its Redis, and the options of a server that asks it. */
+export async function startLuaLimiter(scope, { perMinute, burst }) {
   const redis = await startRedis(scope);
   const sha = await redis.command('SCRIPT', 'LOAD', source('peer-bucket.lua'));
   const interval = 60e6 / perMinute;
 
-  const server = await startServer(scope, 'lua-nginx-module', {
+  return {
+    redis,
     module: false,
     files: { 'limit.lua': source('peer-limit.lua') },
     helperPids: [redis.pid],
     main: ['ndk_http', 'ngx_http_lua'].map((name) => `load_module /usr/lib/nginx/modules/${name}_module.so;`).join('\n'),
     http: `${realip} lua_package_path "$prefix/?.lua;;";`,
     server: `access_by_lua_block { require("limit").check(${redis.port}, "${sha}", "${interval}", "${interval * burst}") }`,
-  });
-  return { ...server, redis };
+  };
+}
+
+async function startLua(scope, zone) {
+  const { redis, ...options } = await startLuaLimiter(scope, zone);
+  return { ...await startServer(scope, 'lua-nginx-module', options), redis };
 }
 
 /** Bare nginx, and two that charge each request to three zones in a Redis of their own. */

@@ -33,6 +33,8 @@ function readArguments() {
 
 async function runRow(scope, row, { rounds, requests }) {
   const count = (!row.fixedSize && requests) || row.requests;
+  if (row.run) return row.run(scope);
+
   rounds ||= row.restarts ? 21 : 7;
   const contest = await row.start(scope);
 
@@ -55,11 +57,12 @@ try {
 console.log(`${cpus().length} × ${cpus()[0].model}`);
 
 for (const name of options.names) {
-  const { default: row } = await import(`./rows/${name}.js`);
-  console.log(`\n${name}: ${row.title}`);
-  if (row.skip) {
-    console.log(`  skipped: ${row.skip}`);
-  } else if (!await withScope((scope) => runRow(scope, row, options))) {
-    process.exitCode = 1;
+  for (const row of [(await import(`./rows/${name}.js`)).default].flat()) {
+    console.log(`\n${name}: ${row.title}`);
+    if (row.skip) {
+      console.log(`  skipped: ${row.skip}`);
+    } else if (!await withScope((scope) => runRow(scope, row, options))) {
+      process.exitCode = 1;
+    }
   }
 }

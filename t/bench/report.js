@@ -10,7 +10,7 @@ const median = (values) => quantile(values, 0.5);
 /** Prints each contender's cost and the verdict; gives whether the target is met. */
 export function report({ bare, guard, peers, target }, costs, digits) {
   const added = (contender) => costs.get(contender)
-    .map((cost, round) => (contender.includesNginx ? cost - costs.get(bare)[round] : cost));
+    .map((cost, round) => (contender.includesNginx && contender !== bare ? cost - costs.get(bare)[round] : cost));
 
   function print(name, values, note) {
     const [low, middle, high] = [0.25, 0.5, 0.75].map((fraction) => quantile(values, fraction).toFixed(digits));
@@ -23,9 +23,11 @@ export function report({ bare, guard, peers, target }, costs, digits) {
     print(contender.name, added(contender), contender.includesNginx ? 'added' : 'total');
   }
 
+  if (!target) return true;
+
   const [ours, theirs] = [guard, target.peer].map((contender) => median(added(contender)));
   const goal = `target: at most ${Number(target.ratio.toPrecision(3))} × ${target.peer.name}`;
-  if (ours <= 0 || theirs <= 0) {
+  if ((ours <= 0 && target.peer !== bare) || theirs <= 0) {
     console.log(`    ${goal}; lost in noise: NOT SHOWN`);
     return false;
   }

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { startNginx, tempDir, until } from '../lib/index.js';
+import { sendAllOverHttp2 } from './http2.js';
 import { p99, sendAll } from './wrk.js';
 
 export const pagePath = '/products.html';
@@ -19,10 +20,12 @@ export async function startServer(scope, name, { http = '', files, helperPids = 
     files: { ...files, [`html${pagePath}`]: '<h1>Products</h1>\n' },
   });
 
+  const urlFor = ({ via }) => (via === 'https' ? `https://127.0.0.1:${nginx.ports.tls}` : nginx.url);
+
   async function microseconds(requests) {
     const spent = () => sum([nginx.pid, ...nginx.workers, ...helperPids].map(cpuNanoseconds));
     const before = spent();
-    await sendAll(nginx.url, requests);
+    await (requests[0].via === 'h2' ? sendAllOverHttp2(nginx, requests) : sendAll(urlFor(requests[0]), requests));
     return (spent() - before) / 1000;
   }
 

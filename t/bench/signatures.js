@@ -9,8 +9,8 @@ import { pagePath, startServer } from './server.js';
 export const signer = createSigner();
 
 /** Signed as ChatGPT's agent signs; the nonce makes each one new. */
-export const signedRequest = () => signer.sign(
-  { path: pagePath, headers: { 'user-agent': userAgents.browser } },
+export const signedRequest = ({ headers, by = signer } = {}) => by.sign(
+  { path: pagePath, headers: { 'user-agent': userAgents.browser, ...headers } },
   { agentForm: 'string', cover: ['@method', '@path'], params: { expires: now() + 3600 } });
 
 const startGuard = (scope) => startServer(scope, 'Agent Guard', {
@@ -22,30 +22,39 @@ const startGuard = (scope) => startServer(scope, 'Agent Guard', {
     agent_rule deny class=any;`,
 });
 
-async function startSidecar(scope) {
+/** Gives its pid, and what a server needs for "auth_request /verify". */
+export async function startNodeVerifier(scope) {
   const port = await reservePort();
   const sidecar = new Daemon(
     [process.execPath, join(root, 't/bench/sidecar.js'), port, JSON.stringify(signer.jwk)],
     join(tempDir('sidecar'), 'log'));
   defer(scope, () => sidecar.stop());
 
-  const server = await startServer(scope, 'auth_request to web-bot-auth', {
-    module: false,
-    helperPids: [sidecar.pid],
+  return {
+    pid: sidecar.pid,
     http: `upstream sidecar {
       server 127.0.0.1:${port} max_fails=0;
       keepalive 64;
       keepalive_requests 1000000000;
     }`,
-    server: `auth_request /verify;
-      location = /verify {
-        internal;
-        proxy_pass http://sidecar;
-        proxy_http_version 1.1;
-        proxy_set_header Connection "";
-        proxy_set_header X-Method $request_method;
-        proxy_set_header X-Url https://$host$request_uri;
-      }`,
+    server: `location = /verify {
+      internal;
+      proxy_pass http://sidecar;
+      proxy_http_version 1.1;
+      proxy_set_header Connection "";
+      proxy_set_header X-Method $request_method;
+      proxy_set_header X-Url https://$host$request_uri;
+    }`,
+  };
+}
+
+async function startSidecar(scope) {
+  const verifier = await startNodeVerifier(scope);
+  const server = await startServer(scope, 'auth_request to web-bot-auth', {
+    module: false,
+    helperPids: [verifier.pid],
+    http: verifier.http,
+    server: `auth_request /verify; ${verifier.server}`,
   });
   await until(async () => (await server.nginx.request(signedRequest())).status === 200, 'the sidecar');
   return server;

@@ -58,8 +58,10 @@ check_selector(ag_str_t terms, bool favours, const ag_subject_t *subject)
 void
 fuzz_one(ag_str_t input)
 {
-    unsigned     dialect;
-    ag_subject_t subject = { .method = ag_string("GET") };
+    unsigned      dialect;
+    ag_readings_t readings = { .pool = unit_pool };
+    ag_subject_t  subject = { .method = ag_string("GET"),
+                              .readings = &readings };
 
     subject.target = fuzz_line(&input);
     subject.path = read_path(subject.target, 0);

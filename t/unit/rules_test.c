@@ -26,9 +26,11 @@ static ag_action_t
 judge(const ag_rule_block_t *block, const char *path, const char *target,
       bool write)
 {
-    ag_subject_t subject = { .path = ag_cstr(path),
-                             .target = ag_cstr(target),
-                             .write = write };
+    ag_readings_t readings = { .pool = unit_pool };
+    ag_subject_t  subject = { .readings = &readings,
+                              .path = ag_cstr(path),
+                              .target = ag_cstr(target),
+                              .write = write };
 
     return ag_rules_judge(block, &subject).action;
 }

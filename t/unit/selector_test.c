@@ -61,11 +61,15 @@ parse(ag_selector_t *selector, bool favours, ag_str_t text)
 static bool
 matches(ag_str_t text, bool favours, const ag_subject_t *subject)
 {
+    ag_subject_t  asked = *subject;
+    ag_readings_t readings = { .pool = unit_pool };
     ag_selector_t selector;
 
     assert_true(parse(&selector, favours, text));
 
-    return ag_selector_match(&selector, subject);
+    asked.readings = &readings;
+
+    return ag_selector_match(&selector, &asked);
 }
 
 
@@ -208,13 +212,16 @@ every_mutant_parses_or_says_why_not(void **state)
     int           i, parsed;
     ag_str_t      text;
     ag_subject_t  subject;
+    ag_readings_t readings;
     ag_selector_t selector;
 
     for (i = 0, parsed = 0; i < 30000; i++) {
         text = unit_mutate(ag_cstr(terms[unit_random(ag_countof(terms))]));
 
         if (parse(&selector, unit_random(2), text)) {
+            readings = (ag_readings_t){ .pool = unit_pool };
             subject = random_subject();
+            subject.readings = &readings;
             (void) ag_selector_match(&selector, &subject);
             parsed++;
 

@@ -7,7 +7,7 @@ import {
   userAgents, variablesOf, visitor,
 } from '../../lib/index.js';
 import { directives } from '../../lib/loopback-only.js';
-import { newBrowser } from '../browsers.js';
+import { aiRobots, newBrowser } from '../browsers.js';
 import { pagePath, startServer } from '../server.js';
 
 const readData = (name) => readFileSync(dataPath(name), 'utf8');
@@ -30,14 +30,12 @@ function serveList(vendor, url, cidrs) {
 
 const site = (probe = '') => `${realip} location = /class { ${probe} }`;
 
-// The fastest way to write it: without word boundaries it costs several times more.
 async function startRegex(scope) {
-  const names = Object.keys(JSON.parse(readData('bot-lists/ai-robots.json')));
-  const pattern = names.map((name) => name.replace(/[^\w -]/g, '\\$&')).join('|');
+  const { names, directive } = aiRobots();
   const regex = await startServer(scope, `one regex of ${names.length} names`, {
     module: false,
     main: 'pcre_jit on;',
-    server: `${site()} if ($http_user_agent ~ "\\b(${pattern})\\b") { return 403; }`,
+    server: `${site()} ${directive}`,
   });
   assert.equal((await regex.nginx.request(pagePath, visitor(userAgents.gptbot))).status, 403);
   return regex;

@@ -2,28 +2,11 @@ import assert from 'node:assert/strict';
 import { randomBytes, randomInt } from 'node:crypto';
 import { readFileSync, truncateSync } from 'node:fs';
 import { until } from '../../lib/index.js';
+import { accessLogTo } from '../access-log.js';
 import { newBrowser } from '../browsers.js';
 import { pagePath, startServer } from '../server.js';
 
 const logName = 'requests.jsonl';
-
-// What nginx can say of the same request; "#" marks a number.
-const sameFields = JSON.stringify({
-  '@timestamp': '$time_iso8601',
-  'ecs': { version: '8.11.0' },
-  'host': { name: '$hostname' },
-  'process': { pid: '#$pid' },
-  'event': { action: 'outcome', start: '$msec', duration: '#$request_time' },
-  'client': { ip: '$remote_addr', port: '#$remote_port' },
-  'http': {
-    version: '$server_protocol',
-    request: { id: '$request_id', method: '$request_method', bytes: '#$request_length', referrer: '$http_referer' },
-    response: { status_code: '#$status', bytes: '#$bytes_sent', body: { bytes: '#$body_bytes_sent' } },
-  },
-  'url': { domain: '$host', path: '$uri', query: '$args' },
-  'user_agent': { original: '$http_user_agent' },
-  'agent_guard': { version: 1, forwarded: true, session: '$cookie_sid' },
-}).replace(/"#(\$\w+)"/g, '$1');
 
 const newRequest = () => ({
   path: `${pagePath}?category=shoes&page=${randomInt(100)}`,
@@ -48,7 +31,7 @@ export default {
   async start(scope) {
     const accessLog = await startServer(scope, 'buffered access_log in JSON', {
       module: false,
-      http: `log_format same escape=json '${sameFields}'; access_log ${logName} same buffer=64k flush=1s;`,
+      http: accessLogTo(logName),
     });
     const guard = await startServer(scope, 'Agent Guard', {
       server: `agent_session $cookie_sid; agent_log ${logName};`,
