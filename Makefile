@@ -67,6 +67,7 @@ $(BUILD)/nginx.inputs: FORCE
 	@printf '%s ?= %s\n' $(foreach name,$(SETTINGS),$(name) '$($(name))') > $@.new
 	@mv -f $@.new $(BUILD)/settings
 
+# The configure of Debian's nginx-dev writes no such file, hence the touch.
 $(BUILD)/nginx/Makefile: config $(BUILD)/nginx.inputs
 	rm -rf $(OBJS)
 	cp -RL $(NGINX_SRC) $(OBJS)
@@ -75,6 +76,7 @@ $(BUILD)/nginx/Makefile: config $(BUILD)/nginx.inputs
 	    --with-ld-opt='$(CFLAGS) $(LDFLAGS)' \
 	    --add-dynamic-module=$(CURDIR) > configure.log \
 	    || { tail configure.log; rm -f Makefile; exit 1; }
+	touch $@
 
 $(BUILD)/$(MODULE): $(BUILD)/nginx/Makefile $(SOURCES)
 	$(MAKE) -s -C $(OBJS) -f objs/Makefile modules
