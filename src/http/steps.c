@@ -39,11 +39,29 @@ ngx_http_ag_identify_for_selectors(ngx_http_ag_request_t *rq)
 }
 
 
+/*
+ * A paused request holds no key, so that a retry can join it and a crash leaves
+ * no outcome in doubt.  It claims the key again when it wakes.
+ */
+static ngx_int_t
+ngx_http_ag_await_approval(ngx_http_ag_request_t *rq)
+{
+    ngx_int_t rc = ngx_http_ag_approval_await(rq);
+
+    if (rc == NGX_AGAIN && ngx_http_ag_approval_is_paused(rq)) {
+        ngx_http_ag_idempotency_withdraw(rq);
+    }
+
+    return rc;
+}
+
+
 /* Before the server's own "if" and "rewrite", which may ask who it is. */
 static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
     { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_challenge_redeem, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_approval_poll, NGX_HTTP_AG_ALWAYS },
 };
 
 /*
@@ -86,11 +104,12 @@ static const ngx_http_ag_step_t ngx_http_ag_forward_steps[] = {
     { ngx_http_ag_check_digests, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_sandbox_name, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_claim, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_approval_await, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_gather_nonces, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_await_approval, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_reserve, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_sandbox_enter, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_idempotency_forward, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_approval_forward, NGX_HTTP_AG_GUARDED },
     { ngx_http_ag_log_intent, NGX_HTTP_AG_ALWAYS },
     { ngx_http_ag_admin_act, NGX_HTTP_AG_ALWAYS },
 };
@@ -105,6 +124,7 @@ static const ngx_http_ag_step_pt ngx_http_ag_settle_steps[] = {
     ngx_http_ag_count_identity,
     ngx_http_ag_count_verdict,
     ngx_http_ag_count_idempotency,
+    ngx_http_ag_count_approval,
     ngx_http_ag_count_traffic,
     NULL,
 };
@@ -287,8 +307,24 @@ ngx_http_ag_postaccess_handler(ngx_http_request_t *r)
 static ngx_int_t
 ngx_http_ag_forward_handler(ngx_http_request_t *r)
 {
-    return ngx_http_ag_steps_continue(r, ngx_http_ag_forward_steps,
-                                      ag_countof(ngx_http_ag_forward_steps));
+    ngx_int_t              rc;
+    ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
+
+    if (rq == NULL) {
+        return NGX_DECLINED;
+    }
+
+    rc = ngx_http_ag_steps_run(rq, ngx_http_ag_forward_steps,
+                               ag_countof(ngx_http_ag_forward_steps), rq->mode);
+
+    /* What goes on with a demand still unmet must pass "mirror" by. */
+    if (rc == NGX_DECLINED && rq->demand && !rq->demand_met
+        && rq->mode == NGX_HTTP_AG_ON)
+    {
+        return NGX_OK;
+    }
+
+    return rc;
 }
 
 

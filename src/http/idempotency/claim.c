@@ -324,3 +324,21 @@ ngx_http_ag_idempotency_claim(ngx_http_ag_request_t *rq)
 
     return rc == NGX_OK ? ngx_http_ag_once_answer(once) : rc;
 }
+
+
+void
+ngx_http_ag_idempotency_withdraw(ngx_http_ag_request_t *rq)
+{
+    ngx_http_ag_once_t *once = rq->once;
+
+    if (!ngx_http_ag_once_holds_claim(once)) {
+        return;
+    }
+
+    ngx_http_ag_once_end(once);
+    ngx_http_ag_reservation_renew(rq);
+
+    once->status = NGX_HTTP_AG_ONCE_NONE;
+    once->decided = false;
+    once->takes_over = false;
+}

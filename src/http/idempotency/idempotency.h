@@ -15,6 +15,9 @@ bool ngx_http_ag_idempotency_needs_identity(const ngx_http_ag_request_t *rq);
 /* Claims the key, or else answers: with the stored response, or a refusal. */
 ngx_int_t ngx_http_ag_idempotency_claim(ngx_http_ag_request_t *rq);
 
+/* Gives up the key of a request that is not to be sent yet. */
+void ngx_http_ag_idempotency_withdraw(ngx_http_ag_request_t *rq);
+
 /* Sees to it that a claimed request goes to one upstream, and no further. */
 ngx_int_t ngx_http_ag_idempotency_forward(ngx_http_ag_request_t *rq);
 

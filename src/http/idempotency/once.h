@@ -32,8 +32,7 @@ typedef enum {
     NGX_HTTP_AG_QUOTA_RESPONSES
 } ngx_http_ag_quota_t;
 
-typedef struct ngx_http_ag_capture_s  ngx_http_ag_capture_t;
-typedef struct ngx_http_ag_dispatch_s ngx_http_ag_dispatch_t;
+typedef struct ngx_http_ag_capture_s ngx_http_ag_capture_t;
 
 struct ngx_http_ag_once_s {
     ngx_http_ag_request_t         *rq;
@@ -62,8 +61,7 @@ struct ngx_http_ag_once_s {
     ngx_msec_t           deadline; /* of "wait=" */
     ngx_msec_t           pause;
 
-    ngx_http_ag_dispatch_t *dispatch;
-    ngx_http_ag_capture_t  *capture;
+    ngx_http_ag_capture_t *capture;
 };
 
 /* How far the request has got with the application. */

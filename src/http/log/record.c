@@ -517,15 +517,28 @@ ngx_http_ag_scribe_resolved_path(const ngx_http_ag_scribe_t *s)
 void
 ngx_http_ag_log_change(const ngx_array_t *change, ag_buffer_t *out)
 {
-    ngx_uint_t        i;
-    const ag_field_t *field = change->elts;
+    ag_str_t                     value;
+    ngx_uint_t                   i;
+    const ag_field_t            *field = change->elts;
+    ngx_http_ag_log_main_conf_t *lmcf;
+
+    lmcf =
+        ngx_http_cycle_get_module_main_conf(ngx_cycle, ngx_http_ag_log_module);
 
     for (i = 0; i < change->nelts; i++) {
         ag_buffer_add_byte(out, '"');
         ag_buffer_add(out, field[i].name);
         ag_buffer_add(out, ag_literal("\":\""));
-        ag_json_escape(out,
-                       ngx_http_ag_clip(field[i].value, NGX_HTTP_AG_MAX_TEXT));
+
+        value = ngx_http_ag_clip(field[i].value, NGX_HTTP_AG_MAX_TEXT);
+
+        if (ag_str_equal(field[i].name, ag_literal("url"))) {
+            ag_redact_text(&lmcf->redactor, out, value, ag_literal(""));
+
+        } else {
+            ag_json_escape(out, value);
+        }
+
         ag_buffer_add(out, ag_literal("\","));
     }
 }
