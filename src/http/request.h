@@ -112,6 +112,12 @@ ag_str_t ngx_http_ag_request_id(ngx_http_request_t *r);
  */
 ngx_log_t *ngx_http_ag_error_log(ngx_http_request_t *r);
 
+/*
+ * For one that passes only because its path is always open.  An application
+ * that routes by query would show any page as robots.txt.
+ */
+void ngx_http_ag_request_drop_query(ngx_http_request_t *r);
+
 /* Whether "error_page" has turned the client's write into a GET. */
 bool ngx_http_ag_request_lost_method(const ngx_http_ag_request_t *rq);
 

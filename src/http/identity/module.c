@@ -1,6 +1,6 @@
 #include "http/identity/module.h"
 #include "http/conf.h"
-#include "http/identity/server_names.h"
+#include "http/server_names.h"
 #include "http/identity/variables.h"
 
 

@@ -5,7 +5,7 @@
 #include "http/identity/bot.h"
 #include "http/identity/message.h"
 #include "http/identity/module.h"
-#include "http/identity/server_names.h"
+#include "http/server_names.h"
 
 #include <sodium.h>
 

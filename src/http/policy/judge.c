@@ -80,55 +80,6 @@ ngx_http_ag_judge_refusal(ngx_http_ag_request_t *rq,
 }
 
 
-/* How much of the arguments comes before the client's, from a "rewrite". */
-static size_t
-ngx_http_ag_own_args(ag_str_t args, ag_str_t query)
-{
-    ag_str_t rest;
-
-    for (rest = args; rest.len; (void) ag_str_cut(&rest, '&')) {
-        if (ag_str_starts(rest, query)
-            && (rest.len == query.len || rest.data[query.len] == '&'))
-        {
-            return rest.len == args.len ? 0 : args.len - rest.len - 1;
-        }
-    }
-
-    return args.len;
-}
-
-
-/* An application that routes by query would show any page as robots.txt. */
-static void
-ngx_http_ag_judge_drop_query(ngx_http_request_t *r)
-{
-    ag_str_t                   rest;
-    ngx_uint_t                 i;
-    ngx_http_core_main_conf_t *cmcf;
-
-    rest = ngx_http_ag_str(r->unparsed_uri);
-    r->unparsed_uri.len = ag_str_cut(&rest, '?').len;
-
-    if (rest.len == 0) {
-        return;
-    }
-
-    r->args.len =
-        ngx_http_ag_own_args(ngx_http_ag_str(r->args), ag_str_cut(&rest, '#'));
-
-    /* nginx keeps $request_uri once it has been read. */
-    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
-
-    for (i = 0; i < cmcf->variables.nelts; i++) {
-        if (r->variables[i].data == r->unparsed_uri.data
-            && r->variables[i].len > r->unparsed_uri.len)
-        {
-            r->variables[i].len = r->unparsed_uri.len;
-        }
-    }
-}
-
-
 /* Another step will see to it, unless a stricter verdict comes first. */
 static void
 ngx_http_ag_judge_demand(ngx_http_ag_request_t *rq, ag_verdict_t verdict,
@@ -161,7 +112,7 @@ ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block,
     verdict = ag_rules_judge(block, &rq->subject);
 
     if (verdict.spared && mode == NGX_HTTP_AG_ON) {
-        ngx_http_ag_judge_drop_query(rq->r);
+        ngx_http_ag_request_drop_query(rq->r);
     }
 
     if (ag_action_refuses(verdict.action)

@@ -1,4 +1,4 @@
-#include "http/identity/server_names.h"
+#include "http/server_names.h"
 
 
 #define NGX_HTTP_AG_MAX_HOST  255
