@@ -19,7 +19,7 @@
 typedef struct {
     const char *metric;
     const char *table;
-    const char *label; /* for a metric that has none */
+    const char *label; /* comes before those of the metric; or NULL */
 } ngx_http_ag_sampled_t;
 
 typedef struct {
@@ -31,7 +31,9 @@ typedef struct {
 
 static const ngx_http_ag_sampled_t ngx_http_ag_sampled[] = {
     { "agent_guard_requests_total", "actions", NULL },
-    { "agent_guard_challenges_total", "challenges", NULL },
+    { "agent_guard_challenges_total", "challenges", "challenge" },
+    { "agent_guard_challenge_solutions_total", "challenges", "solution" },
+    { "agent_guard_challenge_passes_total", "challenges", "pass" },
     { "agent_guard_realip_missing_total", "faults", NGX_HTTP_AG_FAULT_REALIP },
     { "agent_guard_log_lost_records_total", "faults", NGX_HTTP_AG_FAULT_LOG },
     { "agent_guard_redis_failures_total", "faults", NGX_HTTP_AG_FAULT_REDIS },

@@ -37,7 +37,7 @@ static const ngx_http_ag_traffic_table_t ngx_http_ag_traffic_tables[] = {
     { "agents", "class purpose name operator" },
     { "rules", "action rule" },
     { "refusals", "code" },
-    { "challenges", "result mode" },
+    { "challenges", "stage result mode" },
     { "faults", "fault" },
 };
 

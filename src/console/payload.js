@@ -1,0 +1,155 @@
+// Lays a request's body out. Only the white space between JSON's tokens is ever changed.
+
+const JSON_TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\]:,]|[^\s{}[\]:,]+/g;
+const DEEPEST_INDENT = 12;
+const BYTES_IN_A_LINE = 16;
+
+/** @param {string} text */
+function isJson(text) {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** @type {(token: string, style: string) => Child[]} */
+const jsonString = (token, style) => [
+  el('span', style, revealed(token)),
+  token.includes('\\u') && el('span', 'reading', mark('reads', 'gloss'), ' ', revealed(JSON.parse(token))),
+];
+
+/**
+ * Works on the tokens, since a parsed value would lose repeated keys, order, digits and escapes.
+ * @param {string} text valid JSON
+ */
+function jsonView(text) {
+  const tokens = text.match(JSON_TOKENS) ?? [];
+  /** @type {Set<string>[]} */
+  const open = [];
+  const newLine = () => `\n${'  '.repeat(Math.min(open.length, DEEPEST_INDENT))}`;
+
+  /** @type {(token: string, index: number) => Child | Child[]} */
+  function layOut(token, index) {
+    if (token === '{' || token === '[') {
+      open.push(new Set());
+      return token + newLine();
+    }
+    if (token === '}' || token === ']') {
+      open.pop();
+      return newLine() + token;
+    }
+    if (token === ',') return token + newLine();
+    if (token === ':') return ': ';
+    if (!token.startsWith('"')) return el('span', 'literal', token.replace(/\s/g, ''));
+    if (tokens[index + 1] !== ':') return jsonString(token, 'string');
+
+    const keys = open[open.length - 1];
+    const repeated = keys.has(JSON.parse(token));
+    keys.add(JSON.parse(token));
+    return [...jsonString(token, 'key'), repeated && mark('repeated')];
+  }
+
+  return el('pre', 'sheet exact', tokens.flatMap(layOut));
+}
+
+/** @param {string} text */
+function formDecode(text) {
+  try {
+    return decodeURIComponent(text.replaceAll('+', ' '));
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {string} text */
+function formPart(text) {
+  const decoded = formDecode(text);
+
+  if (text === '') return mark('empty', 'gloss');
+  if (decoded === undefined) return el('span', {}, revealCode(text), mark('cannot be decoded'));
+  return el('span', {}, revealCode(decoded), decoded !== text && el('small', {}, 'sent as ', revealCode(text)));
+}
+
+/** @param {string} text a form or a query */
+function formView(text) {
+  const names = new Set();
+
+  return facts(text.split('&').map((field) => {
+    const [name, ...value] = field.split('=');
+    const meaning = formDecode(name) ?? name;
+    const repeated = names.has(meaning);
+    names.add(meaning);
+    return [
+      el('span', {}, formPart(name), repeated && mark('repeated')),
+      value.length ? formPart(value.join('=')) : mark('no value', 'gloss'),
+    ];
+  }), 'sheet');
+}
+
+/** @param {string} text */
+const textView = (text) => el('pre', 'sheet exact', revealed(text, true));
+
+/** @param {Uint8Array} bytes */
+function bytesView(bytes) {
+  /** @type {(n: number, digits: number) => string} */
+  const hex = (n, digits) => n.toString(16).padStart(digits, '0');
+  const lines = [];
+
+  for (let offset = 0; offset < bytes.length; offset += BYTES_IN_A_LINE) {
+    const line = [...bytes.subarray(offset, offset + BYTES_IN_A_LINE)];
+    const digits = line.map((byte) => hex(byte, 2)).join(' ').padEnd(3 * BYTES_IN_A_LINE);
+    lines.push(`${hex(offset, 6)}  ${digits} ${String.fromCharCode(...line).replace(/[^!-~]/g, '.')}`);
+  }
+  return el('pre', 'sheet bytes', lines.join('\n'));
+}
+
+/** @param {Approval} approval */
+const bytesOf = ({ body, body_base64: base64 }) =>
+  (base64 ? Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)) : new TextEncoder().encode(body));
+
+/**
+ * The views that suit a body, the best first, and what its reader should be warned of.
+ * @param {Approval} approval
+ */
+function viewsOf(approval) {
+  const { body, content_type: type = '' } = approval;
+  const charset = /charset="?([\w-]+)/i.exec(type)?.[1] ?? 'utf-8';
+  /** @type {Record<string, () => HTMLElement>} */
+  const views = {};
+  const warnings = [];
+
+  if (approval.body_base64) {
+    warnings.push('The body is not UTF-8. Its text is read as Latin-1; the bytes are exact.');
+  } else if (/^[^;]*[/+]json\s*(;|$)/i.test(type)) {
+    if (isJson(body)) views.JSON = () => jsonView(body);
+    else warnings.push('The body is not the JSON that its type says.');
+  } else if (/^application\/x-www-form-urlencoded\s*(;|$)/i.test(type)) {
+    views.Form = () => formView(body);
+  }
+  if (!/^utf-?8$/i.test(charset)) warnings.push('Its type names another charset, so the application may read it otherwise.');
+
+  views.Text = () => textView(body);
+  views.Bytes = () => bytesView(bytesOf(approval));
+  return { views, warnings };
+}
+
+/** @param {Approval} approval */
+function bodySection(approval) {
+  if (approval.body === '') return el('section', {}, el('h3', {}, 'No body'));
+
+  const { views, warnings } = viewsOf(approval);
+  const switcher = el('fieldset', { 'class': 'switch', 'aria-label': 'View of the body' }, Object.keys(views).map(
+    (name, index) => el('label', {}, el('input', { type: 'radio', name: 'view', value: name, checked: index === 0 }), name)));
+  const sheet = el('div', { id: 'body' });
+  const show = () => sheet.replaceChildren(views[chosen(switcher)]());
+
+  switcher.addEventListener('change', show);
+  show();
+
+  return el('section', {},
+    el('header', {}, el('h3', {}, `Body, ${counted(approval.body_bytes, 'byte')}`), switcher),
+    warnings.map((warning) => el('p', 'notice warn', warning)),
+    sheet);
+}
