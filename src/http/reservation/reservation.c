@@ -83,6 +83,7 @@ ngx_http_ag_reservation_add_grant(ngx_http_ag_request_t   *rq,
                                   ngx_http_ag_give_back_pt give_back)
 {
     rq->reservation->give_back_grant = give_back;
+    rq->reservation->grant_is_for_page = ngx_http_ag_request_lost_method(rq);
 }
 
 
@@ -320,7 +321,8 @@ ngx_http_ag_reservation_used_grant(ngx_http_ag_request_t *rq)
     /* With nothing sent, a file or a cache may have served it. */
     return ngx_http_ag_dispatch_has_sent(rq, &status)
            || (own >= NGX_HTTP_OK && own < NGX_HTTP_BAD_REQUEST && !rq->answered
-               && !ngx_http_ag_request_lost_method(rq));
+               && (rq->reservation->grant_is_for_page
+                   || !ngx_http_ag_request_lost_method(rq)));
 }
 
 

@@ -18,6 +18,9 @@ struct ngx_http_ag_reservation_s {
 
     ngx_http_ag_give_back_pt give_back_grant; /* NULL without one */
 
+    /* It was taken after "error_page" had turned the write into a GET. */
+    bool grant_is_for_page;
+
     struct ngx_http_ag_dispatch_s *dispatch;
 };
 
