@@ -205,7 +205,8 @@ ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
         ag_string("X-Accel-Expires"),
     };
 
-    if (!rq->answered) {
+    /* What a sandbox answers is no more fit for a cache than a refusal. */
+    if (!rq->answered && rq->sandbox_name.len == 0) {
         return NGX_OK;
     }
 
