@@ -11,6 +11,7 @@ import { test } from 'node:test';
 import { defer, startPhp, tempDir, thisFile, writeFiles } from './lib/index.js';
 import { answerOf, order, startKeyedSite, startOrders } from './lib/keyed-site.js';
 import { listen } from './lib/ports.js';
+import { needsDebianNginx } from './lib/paths.js';
 
 // Each application notes the target, then answers with the size of the body, or crashes if X-Fault is there.
 const received = [];
@@ -136,7 +137,7 @@ test("gRPC's status is replayed, from its trailers or its only headers", async (
 });
 
 const luaModules = ['ndk_http_module', 'ngx_http_lua_module'].map((name) => `/usr/lib/nginx/modules/${name}.so`);
-const noLua = (process.env.AGENT_GUARD_NGINX || !luaModules.every(existsSync)) && "needs Debian's nginx and its Lua module";
+const noLua = needsDebianNginx.skip || (!luaModules.every(existsSync) && "needs Debian's Lua module");
 
 test('a handler within nginx is an application too', { skip: noLua }, async (t) => {
   const origin = await startOrders(t);

@@ -6,6 +6,7 @@ import {
   assertServed, assertWithinLimit, isShared, modulePath, newKey, newOrder, startMachine, startMachines, startOrigin,
   startRedis, startRedisProxy, startSentinel, Traffic, until, untilShared, withScope,
 } from './lib/index.js';
+import { needsDebianNginx } from './lib/paths.js';
 
 const charges = /ag:l1:/;
 
@@ -175,9 +176,7 @@ const modules = {
 };
 
 for (const order of [['nchan', 'Agent Guard'], ['Agent Guard', 'nchan']]) {
-  const skip = process.env.AGENT_GUARD_NGINX && 'Debian\'s nchan needs Debian\'s nginx';
-
-  test(`both use Redis when ${order.join(' is loaded before ')}`, { skip }, async (t) => {
+  test(`both use Redis when ${order.join(' is loaded before ')}`, needsDebianNginx, async (t) => {
     const redis = await startRedis(t);
     const machines = await startMachines(t, 2, redis, {
       module: false,

@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { until } from './until.js';
 
-const trouble = /\[(alert|crit|emerg)\]|exited with code [^0]|Sanitizer|runtime error:/;
+export const sanitizerReport = /Sanitizer|runtime error:/;
+
+const trouble = new RegExp(`\\[(alert|crit|emerg)\\]|exited with code [^0]|${sanitizerReport.source}`);
 
 export class ErrorLog {
   #allowed = [];

@@ -5,9 +5,10 @@ import { connect, protocols, send, sendRaw } from './client.js';
 import { ErrorLog } from './error-log.js';
 import { tempDir, writeFiles } from './files.js';
 import { assertLoopbackOnly } from './loopback-only.js';
+import { freesNothing, sanitizerEnv } from './nginx-build.js';
 import { confFiles, defaults } from './nginx-conf.js';
 import { nginxPath, root } from './paths.js';
-import { loopback, reservePort } from './ports.js';
+import { loopback, reservePort, reserveUdpPort } from './ports.js';
 import { Daemon, run } from './programs.js';
 import { defer } from './scope.js';
 import { until } from './until.js';
@@ -31,7 +32,9 @@ class Nginx {
 
   static async create(options = {}) {
     const ports = {};
-    for (const listener of ['http', ...options.listen ?? []]) ports[listener] = await reservePort();
+    for (const listener of ['http', ...options.listen ?? []]) {
+      ports[listener] = await (listener === 'quic' ? reserveUdpPort() : reservePort());
+    }
     return new Nginx(ports, options);
   }
 
@@ -86,7 +89,8 @@ class Nginx {
 
   async check() {
     writeFiles(this.prefix, confFiles(this.prefix, this.ports, this.#options));
-    const { status, stderr } = await run(nginxPath, ['-t', ...this.#arguments('stderr')]);
+    const { status, stderr } = await run(nginxPath, ['-t', ...this.#arguments('stderr')],
+      { env: { ...process.env, ...sanitizerEnv, ...freesNothing } });
     return { status, message: stderr };
   }
 
@@ -94,7 +98,8 @@ class Nginx {
     this.#configure(changes);
     const { wrapper = [], env, workers } = this.#options;
     this.#startMark = this.log.mark();
-    const master = new Daemon([...wrapper, nginxPath, ...this.#arguments(this.log.path)], this.log.path, env);
+    const master = new Daemon([...wrapper, nginxPath, ...this.#arguments(this.log.path)], this.log.path,
+      { ...sanitizerEnv, ...env });
     this.#master = master;
     await until(() => !master.running || this.workers.length >= workers, 'nginx to start');
     if (!master.running) {

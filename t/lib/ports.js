@@ -8,17 +8,25 @@ export const loopback = '127.0.0.1';
 
 const belowEphemeralPorts = [20000, 32768];
 
+const tcp = (port) => createServer().listen(port, loopback);
+const udp = (port) => createSocket('udp4').bind(port, loopback);
+
 /**
  * A TCP port for another program to listen on, ours until this process ends.
  * Holding the UDP port of the same number is the lock between test files.
  */
-export async function reservePort() {
+export const reservePort = () => reserve(tcp, udp, belowEphemeralPorts);
+
+/** The other way round, and so from a range of its own. */
+export const reserveUdpPort = () => reserve(udp, tcp, [19000, 20000]);
+
+async function reserve(bindWanted, bindLock, range) {
   for (;;) {
-    const port = randomInt(...belowEphemeralPorts);
-    const lock = createSocket('udp4').unref();
+    const port = randomInt(...range);
+    const lock = bindLock(port).unref();
     try {
-      await once(lock.bind(port, loopback), 'listening');
-      const probe = createServer().listen(port, loopback);
+      await once(lock, 'listening');
+      const probe = bindWanted(port).unref();
       await once(probe, 'listening');
       await once(probe.close(), 'close');
       return port;

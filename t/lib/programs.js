@@ -1,14 +1,16 @@
 import { execFile, spawn } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
+import { sanitizerReport } from './error-log.js';
 import { commandPath } from './paths.js';
 import { until } from './until.js';
 
-/** Runs a program to its end, whatever its exit status. */
+/** Runs a program to its end, whatever its exit status. A sanitizer's report is an error. */
 export function run(program, args, { input, ...options } = {}) {
   return new Promise((resolve, reject) => {
     const child = execFile(program, args, { maxBuffer: Infinity, ...options },
       (error, stdout, stderr) => {
         if (error && !Number.isInteger(error.code)) reject(error);
+        else if (sanitizerReport.test(stderr)) reject(new Error(`${program} has a fault:\n${stderr}`));
         else resolve({ status: child.exitCode, stdout, stderr });
       });
     // A program may exit without reading its input.
