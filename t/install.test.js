@@ -8,6 +8,7 @@ import {
   checkConfig, commandPath, identify, identifying, modulePath, output, root, run, startNginx, startOrigin, tempDir,
   thisFile, writeFiles,
 } from './lib/index.js';
+import { freesNothing, sanitizerEnv } from './lib/nginx-build.js';
 import { buildDir, nginxPath } from './lib/paths.js';
 
 const read = (...path) => readFileSync(join(...path), 'utf8');
@@ -157,8 +158,8 @@ test('build-for-nginx says why it cannot build', async () => {
 test('build-for-nginx tries the module in the real nginx', async () => {
   const [version] = /\d+\.\d+\.\d+/.exec((await run(nginxPath, ['-v'])).stderr);
   const args = [nginxPath, sourceOf(version)];
-  assert.match((await buildFor(args, { BUILD: buildDir })).stdout, /loads the module/);
-  assert.match((await buildFor(args)).stderr, /refuses the module/);
+  assert.match((await buildFor(args, { BUILD: buildDir, ...sanitizerEnv, ...freesNothing })).stdout, /loads the module/);
+  assert.match((await buildFor(args, freesNothing)).stderr, /refuses the module/);
 });
 
 /** The help of each command, by its name. */

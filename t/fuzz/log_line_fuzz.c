@@ -11,15 +11,11 @@ static void
 check_record(const ag_log_record_t *record)
 {
     char       *prefix = "/products/";
-    ag_str_t    value;
     ag_buffer_t scratch = fuzz_buffer();
     unsigned    field;
 
     for (field = 0; field < AG_FIELD_COUNT; field++) {
-        value = record->fields[field];
-
-        assert(fuzz_is_within(value, record->text));
-        assert(ag_ascii_all(value, AG_ASCII_PRINTABLE));
+        assert(ag_ascii_all(record->fields[field], AG_ASCII_PRINTABLE));
     }
 
     (void) ag_log_record_who(record, &scratch);

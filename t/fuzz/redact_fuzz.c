@@ -1,9 +1,10 @@
-/* A session, and then a client's text on its way into the log. */
+/* A session, and then a client's text on its way into the log or a webhook. */
 
 #include "fuzz.h"
 
 #include "core/ascii.h"
 #include "core/json_text.h"
+#include "core/notice.h"
 #include "core/redact.h"
 
 #include <jansson.h>
@@ -47,6 +48,25 @@ check_escape(ag_str_t text)
 }
 
 
+static void
+check_notice(ag_str_t text)
+{
+    json_t           *json;
+    ag_buffer_t       out = fuzz_buffer();
+    const ag_field_t  detail = { ag_string("path"), text };
+    const ag_notice_t notice = { .event = "event",
+                                 .sentence = "A sentence.",
+                                 .details = &detail,
+                                 .ndetails = 1 };
+
+    ag_notice_write(&out, &notice);
+
+    json = json_loadb((const char *) out.data, out.len, JSON_ALLOW_NUL, NULL);
+    assert(json_is_string(json_object_get(json, "text")));
+    json_decref(json);
+}
+
+
 void
 fuzz_one(ag_str_t input)
 {
@@ -60,6 +80,7 @@ fuzz_one(ag_str_t input)
     redactor.nnames = ag_countof(names);
 
     check_escape(input);
+    check_notice(input);
 
     (void) ag_redact_is_secret(&redactor, input);
     (void) ag_redact_is_sensitive(&redactor, input, session);

@@ -104,7 +104,9 @@ class Nginx {
     await until(() => !master.running || this.workers.length >= workers, 'nginx to start');
     if (!master.running) {
       this.#master = undefined;
-      throw new Error(`nginx did not start:\n${this.#textSince(this.#startMark)}`);
+      // It frees nothing when it gives up.
+      const [text] = this.#textSince(this.#startMark).split(/=+\n.*LeakSanitizer/);
+      throw new Error(`nginx did not start:\n${text}`);
     }
   }
 
