@@ -151,7 +151,8 @@ test('Redis holds nothing readable, under a key that expires, through a change o
   await a.block({ address: '203.0.113.1', ttl: '2h' });
 
   const { key, boxes } = await listOf(redis);
-  assert.doesNotMatch(key + boxes.join(), /customer|card|alice|203\.0|\xcb\x00\x71\x01/);
+  assert.doesNotMatch(key + boxes.join(), /customer|card|alice|203\.0/);
+  assert.ok(!boxes.join().includes(String.fromCharCode(203, 0, 113, 1)));
   const ttl = await redis.command('TTL', key);
   assert.ok(ttl > 3600 && ttl <= 7201, `${ttl}`);
 

@@ -55,6 +55,12 @@ ag_admin_token_read(ag_admin_token_t *token, ag_str_t line)
     token->name = ag_ascii_trim(ag_str_cut(&line, ':'));
     hex = ag_ascii_trim(ag_str_cut(&line, '#'));
 
+    /* What sha256sum calls its standard input. */
+    if (hex.len > 1 && hex.data[hex.len - 1] == '-') {
+        hex.len -= 1U + (hex.data[hex.len - 2] == '*');
+        hex = ag_ascii_trim(hex);
+    }
+
     if (!ag_admin_name_is_valid(token->name)
         || hex.len != 2 * sizeof(token->hash)
         || sodium_hex2bin(token->hash, sizeof(token->hash),

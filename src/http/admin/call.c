@@ -213,6 +213,29 @@ ngx_http_ag_admin_route(ngx_http_ag_api_call_t         *call,
 }
 
 
+/* The page names the API by a relative URL. */
+static ngx_int_t
+ngx_http_ag_admin_add_slash(ngx_http_request_t *r)
+{
+    u_char *p, *location;
+
+    location = ngx_pnalloc(r->pool, 3 * r->uri.len + 1);
+    if (location == NULL) {
+        return NGX_ERROR;
+    }
+
+    p = (u_char *) ngx_escape_uri(location, r->uri.data, r->uri.len,
+                                  NGX_ESCAPE_URI);
+    *p++ = '/';
+
+    return ngx_http_ag_header_add(r, ag_literal("Location"),
+                                  ag_str(location, p - location))
+                   == NGX_OK
+               ? NGX_HTTP_MOVED_PERMANENTLY
+               : NGX_ERROR;
+}
+
+
 static ngx_int_t
 ngx_http_ag_admin_begin(ngx_http_ag_request_t *rq)
 {
@@ -229,7 +252,17 @@ ngx_http_ag_admin_begin(ngx_http_ag_request_t *rq)
     }
 
     path = ag_str_skip(path, conf->prefix.len);
-    path = ag_str_skip(path, ag_str_starts(path, ag_literal("/")));
+
+    /* nginx brings "/guardian" to "location /guard" too. */
+    if (conf->prefix.data[conf->prefix.len - 1] != '/') {
+        if (path.len == 0) {
+            return ngx_http_ag_admin_add_slash(rq->r);
+        }
+
+        if (ag_str_cut(&path, '/').len) {
+            return NGX_HTTP_NOT_FOUND;
+        }
+    }
 
     rc = ngx_http_ag_admin_authenticate(rq, conf, path.len == 0, &admin);
     if (rc != NGX_OK) {

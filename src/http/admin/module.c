@@ -26,6 +26,30 @@ ngx_http_ag_admin_tokens(ngx_conf_t *cf, ngx_str_t *value, void *field)
 }
 
 
+/* Such as $host or $remote_addr, which every request has. */
+static bool
+ngx_http_ag_admin_is_built_in(ngx_conf_t *cf, ag_str_t name)
+{
+    ngx_uint_t                 i;
+    ngx_hash_key_t            *keys;
+    ngx_http_variable_t       *v;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
+    keys = cmcf->variables_keys->keys.elts;
+
+    for (i = 0; i < cmcf->variables_keys->keys.nelts; i++) {
+        v = keys[i].value;
+
+        if (ag_str_case_equal(ngx_http_ag_str(v->name), name)) {
+            return !(v->flags & NGX_HTTP_VAR_CHANGEABLE);
+        }
+    }
+
+    return false;
+}
+
+
 static const char *
 ngx_http_ag_admin_user(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
@@ -46,6 +70,13 @@ ngx_http_ag_admin_user(ngx_conf_t *cf, ngx_str_t *value, void *field)
             return "any client can send that; use a variable that "
                    "\"auth_request_set\" fills";
         }
+    }
+
+    if (!ag_str_case_equal(name, ag_literal("$remote_user"))
+        && ngx_http_ag_admin_is_built_in(cf, ag_str_skip(name, 1)))
+    {
+        return "that proves nothing of a client; use a variable that "
+               "\"auth_request_set\" fills";
     }
 
     return ngx_http_ag_param_complex(cf, value, field);
@@ -135,6 +166,19 @@ ngx_http_ag_admin_checks_passwords(ngx_conf_t                     *cf,
 }
 
 
+static bool
+ngx_http_ag_admin_has_auth_request(ngx_conf_t *cf)
+{
+    ngx_str_t    *uri; /* the first member of its configuration */
+    ngx_module_t *module;
+
+    module = ngx_http_ag_conf_find_module(cf, "ngx_http_auth_request_module");
+    uri = module ? ngx_http_conf_get_module_loc_conf(cf, (*module)) : NULL;
+
+    return uri && uri->len;
+}
+
+
 static char *
 ngx_http_ag_admin_merge_conf(ngx_conf_t *cf, void *parent, void *child)
 {
@@ -147,6 +191,11 @@ ngx_http_ag_admin_merge_conf(ngx_conf_t *cf, void *parent, void *child)
     /* An "if" or a "limit_except". */
     if (clcf->noname) {
         *conf = *(ngx_http_ag_admin_conf_t *) parent;
+    }
+
+    /* nginx does not carry a location's handler into the latter. */
+    if (conf->prefix.len && clcf->lmt_excpt && clcf->handler == NULL) {
+        clcf->handler = ngx_http_ag_admin_handler;
     }
 
     /* An admin's lockdowns and blocks are saved there, by a thread. */
@@ -169,6 +218,16 @@ ngx_http_ag_admin_merge_conf(ngx_conf_t *cf, void *parent, void *child)
             "use a variable that \"auth_request_set\" fills, in %*s",
             ngx_http_ag_fmt(conf->place));
         return NGX_CONF_ERROR;
+    }
+
+    /* Only a warning, since another module or a certificate may vouch. */
+    if (conf->user && !clcf->noname && !ngx_http_ag_admin_has_auth_request(cf)
+        && !ngx_http_ag_admin_checks_passwords(cf, clcf))
+    {
+        ngx_log_error(NGX_LOG_WARN, cf->log, 0,
+                      "whoever has a %V is an admin, and neither "
+                      "\"auth_request\" nor \"auth_basic\" checks it, in %*s",
+                      &conf->user->value, ngx_http_ag_fmt(conf->place));
     }
 
     return NGX_CONF_OK;

@@ -219,6 +219,18 @@ ngx_http_ag_block_read_subject(ngx_http_ag_ban_call_t *bc)
 static void
 ngx_http_ag_block_added(ngx_http_ag_ban_call_t *bc)
 {
+    ngx_http_ag_lockdown_conf_t *conf;
+
+    conf = ngx_http_get_module_main_conf(bc->call->rq->r,
+                                         ngx_http_ag_lockdown_module);
+
+    if (bc->ban.kind == AG_BAN_SESSION && !conf->has_sessions) {
+        bc->warning = "With no \"agent_session\", this stops nobody here.";
+
+    } else if (bc->ban.kind == AG_BAN_ACCOUNT && !conf->has_accounts) {
+        bc->warning = "With no \"agent_account\", this stops nobody here.";
+    }
+
     ngx_http_ag_ban_call_answer(bc, NGX_HTTP_CREATED,
                                 ngx_http_ag_block_describe(bc->call, &bc->ban));
 }

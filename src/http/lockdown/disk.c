@@ -33,6 +33,13 @@ static struct {
 } ngx_http_ag_disk;
 
 
+static uint32_t
+ngx_http_ag_disk_hash(const char *path)
+{
+    return ngx_murmur_hash2((u_char *) path, ngx_strlen(path));
+}
+
+
 void
 ngx_http_ag_bans_load(ngx_http_ag_bans_t *bans, const char *path,
                       ngx_log_t *log)
@@ -67,6 +74,7 @@ ngx_http_ag_bans_load(ngx_http_ag_bans_t *bans, const char *path,
 
     ag_ban_list_review(&bans->list, now);
     bans->saved = bans->list.changes;
+    bans->saved_in = ngx_http_ag_disk_hash(path);
 
     if (!sound) {
         ngx_log_error(
@@ -75,6 +83,18 @@ ngx_http_ag_bans_load(ngx_http_ag_bans_t *bans, const char *path,
             "lockdowns and blocks may be missing; %uz were read",
             path, bans->list.remembered);
     }
+}
+
+
+static bool
+ngx_http_ag_disk_is_behind(void)
+{
+    const ngx_http_ag_bans_t *bans = ngx_http_ag_bans;
+
+    return bans->saved != bans->list.changes
+           || (bans->saved && !ngx_exiting
+               && bans->saved_in
+                      != ngx_http_ag_disk_hash(ngx_http_ag_disk.path));
 }
 
 
@@ -99,8 +119,7 @@ ngx_http_ag_disk_prepare(void)
     ag_buffer_t    out;
     ag_ban_list_t *list = ngx_http_ag_bans_lock();
 
-    if (list->changes != ngx_http_ag_bans->saved
-        && !ngx_http_ag_disk_is_taken()) {
+    if (ngx_http_ag_disk_is_behind() && !ngx_http_ag_disk_is_taken()) {
         ngx_http_ag_disk.pool = ngx_create_pool(ngx_pagesize, ngx_cycle->log);
     }
 
@@ -153,6 +172,8 @@ ngx_http_ag_disk_finish(void)
 
     if (ngx_http_ag_disk.written) {
         ngx_http_ag_bans->saved = ngx_http_ag_disk.changes;
+        ngx_http_ag_bans->saved_in =
+            ngx_http_ag_disk_hash(ngx_http_ag_disk.path);
     }
 
     ngx_http_ag_bans->save_failed = ngx_http_ag_disk.written ? 0 : ngx_time();
@@ -200,8 +221,8 @@ ngx_http_ag_disk_done(ngx_event_t *ev)
 void
 ngx_http_ag_bans_save(void)
 {
-    if (ngx_http_ag_bans->saved != ngx_http_ag_bans->list.changes
-        && ngx_http_ag_disk.threads && ngx_http_ag_disk.pool == NULL
+    if (ngx_http_ag_disk_is_behind() && ngx_http_ag_disk.threads
+        && ngx_http_ag_disk.pool == NULL
         && ngx_time() - ngx_http_ag_bans->save_failed >= NGX_HTTP_AG_BANS_RETRY
         && ngx_http_ag_disk_prepare()
         && ngx_thread_task_post(ngx_http_ag_disk.threads,

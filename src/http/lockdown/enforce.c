@@ -5,6 +5,7 @@
 #include "http/lockdown/lockdown.h"
 #include "http/lockdown/module.h"
 #include "http/refusal.h"
+#include "http/server_names.h"
 
 
 /* Seconds.  A lockdown is often lifted well before its time. */
@@ -129,18 +130,18 @@ ngx_http_ag_lockdowns_copy(ngx_http_request_t *r, int64_t now)
 }
 
 
+/* A made-up "Host" leads to the default server, and counts as all its names. */
 static bool
 ngx_http_ag_lockdown_has_host(const ag_ban_t *ban, ngx_http_request_t *r)
 {
-    ngx_http_core_srv_conf_t *cscf;
+    ag_str_t     host = ngx_http_ag_str(r->headers_in.server);
+    ngx_array_t *names;
 
-    cscf = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
+    names = ngx_http_get_module_srv_conf(r, ngx_http_ag_lockdown_module);
 
-    return ban->subject.len == 0
-           || ag_str_case_equal(ban->subject,
-                                ngx_http_ag_str(r->headers_in.server.len
-                                                    ? r->headers_in.server
-                                                    : cscf->server_name));
+    return ban->subject.len == 0 || ag_str_case_equal(ban->subject, host)
+           || (ngx_http_ag_server_names_match(names, ban->subject)
+               && !ngx_http_ag_server_names_match(names, host));
 }
 
 
@@ -202,17 +203,26 @@ ngx_http_ag_block_until(ngx_http_ag_request_t *rq, ag_ban_kind_t kind,
 
 
 static ngx_int_t
-ngx_http_ag_bans_refuse(ngx_http_ag_request_t *rq, ag_ban_kind_t kind,
-                        const ngx_http_ag_refusal_t *model, int64_t left)
+ngx_http_ag_bans_refuse(ngx_http_ag_request_t *rq, ngx_http_ag_mode_t mode,
+                        ag_ban_kind_t kind, const ngx_http_ag_refusal_t *model,
+                        int64_t left)
 {
     u_char                *text;
     ngx_http_request_t    *r = rq->r;
     ngx_http_ag_refusal_t *refusal;
 
     /* To refuse a write that the application has had would invite it again. */
-    if (ngx_http_ag_location_is_own(r) || ag_rules_spare(&rq->subject)
+    if (ngx_http_ag_location_is_own(r)
         || (r->upstream && ngx_http_ag_request_lost_method(rq)))
     {
+        return NGX_OK;
+    }
+
+    if (ag_rules_spare(&rq->subject)) {
+        if (mode == NGX_HTTP_AG_ON) {
+            ngx_http_ag_request_drop_query(r);
+        }
+
         return NGX_OK;
     }
 
@@ -230,7 +240,7 @@ ngx_http_ag_bans_refuse(ngx_http_ag_request_t *rq, ag_ban_kind_t kind,
                       ag_str(text, ngx_sprintf(text, "%L", left) - text) };
 
     ngx_http_ag_count(&ngx_http_ag_ban_refusals, kind,
-                      rq->mode == NGX_HTTP_AG_DRY_RUN, 0);
+                      mode == NGX_HTTP_AG_DRY_RUN, 0);
 
     return ngx_http_ag_refuse(rq, refusal);
 }
@@ -239,10 +249,13 @@ ngx_http_ag_bans_refuse(ngx_http_ag_request_t *rq, ag_ban_kind_t kind,
 ngx_int_t
 ngx_http_ag_bans_enforce(ngx_http_ag_request_t *rq, bool by_caller)
 {
-    int64_t         until, now = ngx_http_ag_now();
-    unsigned        kinds = *ngx_http_ag_bans_in_force;
-    ag_ban_kind_t   kind, last = by_caller ? AG_BAN_ACCOUNT : AG_BAN_ADDRESS;
-    const ag_ban_t *ban;
+    int64_t            until, now = ngx_http_ag_now();
+    unsigned           kinds = *ngx_http_ag_bans_in_force;
+    ag_ban_kind_t      kind, last = by_caller ? AG_BAN_ACCOUNT : AG_BAN_ADDRESS;
+    const ag_ban_t    *ban;
+    ngx_http_ag_mode_t mode;
+
+    mode = by_caller ? rq->mode : ngx_http_ag_location_mode(rq->r);
 
     for (kind = AG_BAN_AGENT; kind <= last; kind++) {
         until =
@@ -253,7 +266,7 @@ ngx_http_ag_bans_enforce(ngx_http_ag_request_t *rq, bool by_caller)
         }
 
         if (until) {
-            return ngx_http_ag_bans_refuse(rq, kind, &ngx_http_ag_blocked,
+            return ngx_http_ag_bans_refuse(rq, mode, kind, &ngx_http_ag_blocked,
                                            until - now);
         }
     }
@@ -274,7 +287,7 @@ ngx_http_ag_bans_enforce(ngx_http_ag_request_t *rq, bool by_caller)
     }
 
     return ngx_http_ag_bans_refuse(
-        rq, AG_BAN_LOCKDOWN,
+        rq, mode, AG_BAN_LOCKDOWN,
         ban->read_only ? &ngx_http_ag_read_only : &ngx_http_ag_closed,
         ngx_min(ban->until - now, NGX_HTTP_AG_LOCKDOWN_RETRY * AG_SECOND));
 }

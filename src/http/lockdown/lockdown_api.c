@@ -5,6 +5,7 @@
 #include "http/conf.h"
 #include "http/lockdown/module.h"
 #include "http/notify/notify.h"
+#include "http/server_names.h"
 
 
 #define NGX_HTTP_AG_LOCKDOWN_MAX_TTL ((time_t) 30 * 86400)
@@ -143,6 +144,30 @@ ngx_http_ag_lockdown_lift_all(ngx_http_ag_ban_call_t *bc, ag_ban_list_t *list)
 
 
 static bool
+ngx_http_ag_lockdown_is_served(ngx_http_request_t *r, ag_str_t host)
+{
+    ngx_uint_t                 i;
+    ngx_http_core_srv_conf_t **servers;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
+    servers = cmcf->servers.elts;
+
+    for (i = 0; i < cmcf->servers.nelts; i++) {
+        if (ngx_http_ag_server_names_match(
+                ngx_http_get_module_srv_conf(servers[i]->ctx,
+                                             ngx_http_ag_lockdown_module),
+                host))
+        {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
+static bool
 ngx_http_ag_lockdown_read_host(ngx_http_ag_ban_call_t *bc)
 {
     u_char  *lower;
@@ -173,6 +198,12 @@ ngx_http_ag_lockdown_read_host(ngx_http_ag_ban_call_t *bc)
 
     ngx_strlow(lower, (u_char *) host.data, host.len);
     bc->ban.subject = ag_str(lower, host.len);
+
+    /* Another machine, or a server for any name, may yet serve it. */
+    if (!ngx_http_ag_lockdown_is_served(bc->call->rq->r, bc->ban.subject)) {
+        bc->warning = "No \"server_name\" of this machine names this host; "
+                      "check its spelling.";
+    }
 
     return true;
 }

@@ -1,5 +1,7 @@
 #include "http/lockdown/module.h"
+#include "http/caller.h"
 #include "http/lockdown/lockdown.h"
+#include "http/server_names.h"
 #include "http/store.h"
 
 #include <sodium.h>
@@ -8,13 +10,6 @@
 #define NGX_HTTP_AG_BANS_TICK       250
 #define NGX_HTTP_AG_BANS_FIRST_TICK 10
 
-typedef struct {
-    ngx_shm_zone_t *zone;
-    char           *path;
-} ngx_http_ag_lockdown_conf_t;
-
-
-extern ngx_module_t ngx_http_ag_lockdown_module;
 
 ngx_http_ag_bans_t      *ngx_http_ag_bans;
 const volatile unsigned *ngx_http_ag_bans_in_force;
@@ -164,6 +159,11 @@ ngx_http_ag_lockdown_init_conf(ngx_conf_t *cf, void *data)
         return NGX_CONF_OK;
     }
 
+    conf->has_sessions =
+        ngx_http_ag_caller_is_configured(cf, NGX_HTTP_AG_SESSION);
+    conf->has_accounts =
+        ngx_http_ag_caller_is_configured(cf, NGX_HTTP_AG_ACCOUNT);
+
     /* "agent_admin", the other source of bans, asks for the directory too. */
     directory = ngx_http_ag_store_directory(
         cf, ngx_http_ag_fleet_is_configured(cf)
@@ -193,6 +193,21 @@ ngx_http_ag_lockdown_init_conf(ngx_conf_t *cf, void *data)
             && ngx_http_ag_bans_add_metrics(cf) == NGX_OK)
                ? NGX_CONF_OK
                : NGX_CONF_ERROR;
+}
+
+
+static void *
+ngx_http_ag_lockdown_create_names(ngx_conf_t *cf)
+{
+    return ngx_pcalloc(cf->pool, sizeof(ngx_array_t));
+}
+
+
+static char *
+ngx_http_ag_lockdown_merge_names(ngx_conf_t *cf, void *parent, void *names)
+{
+    return ngx_http_ag_server_names_copy(cf, names) == NGX_OK ? NGX_CONF_OK
+                                                              : NGX_CONF_ERROR;
 }
 
 
@@ -239,6 +254,8 @@ ngx_http_ag_lockdown_exit_process(ngx_cycle_t *cycle)
 static ngx_http_module_t ngx_http_ag_lockdown_module_ctx = {
     .create_main_conf = ngx_http_ag_lockdown_create_conf,
     .init_main_conf = ngx_http_ag_lockdown_init_conf,
+    .create_srv_conf = ngx_http_ag_lockdown_create_names,
+    .merge_srv_conf = ngx_http_ag_lockdown_merge_names,
 };
 
 

@@ -8,6 +8,14 @@
 #include "http/metrics.h"
 
 
+/* A server's own configuration is an array of its names. */
+typedef struct {
+    ngx_shm_zone_t *zone;
+    char           *path;
+    bool            has_sessions;
+    bool            has_accounts;
+} ngx_http_ag_lockdown_conf_t;
+
 /* How far the machine has read Redis's list, and the last nonce there. */
 typedef struct {
     size_t position;
@@ -22,7 +30,8 @@ typedef struct {
     ngx_http_ag_ban_cursor_t cursor;
     volatile ngx_msec_t      polled;
 
-    uint64_t  saved; /* the list's "changes" that the file has */
+    uint64_t  saved;    /* the list's "changes" that the file has */
+    uint32_t  saved_in; /* a hash of its path, which a reload can change */
     ngx_pid_t saver;
     time_t    save_failed; /* when; 0 after a success */
 
@@ -58,6 +67,7 @@ struct ngx_http_ag_ban_call_s {
 };
 
 
+extern ngx_module_t          ngx_http_ag_lockdown_module;
 extern ngx_http_ag_bans_t   *ngx_http_ag_bans;
 extern ngx_http_ag_counter_t ngx_http_ag_ban_refusals;
 
