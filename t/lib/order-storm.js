@@ -46,18 +46,19 @@ function startLedgerOrigin(scope, orders) {
 /** With all that would make nginx send a request again. */
 function startMachine(scope, store, origin) {
   const { http, files } = fleetOf(store, { timeout: '1s' });
+  const keyed = 'agent_idempotency required; error_page 502 504 = @again; proxy_pass http://shop;';
   return startNginx(scope, {
     files,
     http: `${http}
       upstream shop { server ${origin.address} max_fails=0; server ${origin.address} max_fails=0; keepalive 8; }
       proxy_http_version 1.1;
       proxy_set_header Connection "";
-      proxy_read_timeout 2s;
       proxy_next_upstream error timeout non_idempotent;`,
     server: `
       agent_account $http_x_account;
-      location / { agent_idempotency required; error_page 502 504 = @again; proxy_pass http://shop; }
-      location @again { proxy_pass http://shop; }`,
+      location /orders { ${keyed} }
+      location /stalls { ${keyed} proxy_read_timeout 2s; }
+      location @again { proxy_pass http://shop; proxy_read_timeout 2s; }`,
   });
 }
 
@@ -75,10 +76,12 @@ class Storm {
   async attempt(number, machine, signal) {
     const order = this.orders[number];
     const headers = { 'idempotency-key': order.key, 'x-account': order.account };
+    // Only a stall may time out, however slow a busy machine makes the origin.
+    const path = order.originDoes === 'stall' ? '/stalls' : '/orders';
     this.attempts++;
 
     const response = await this.machines[machine % 3]
-      .request('/orders', { method: order.method, headers, body: String(number), signal }).catch(() => {});
+      .request(path, { method: order.method, headers, body: String(number), signal }).catch(() => {});
     if (response?.status < 300) {
       order.successes.push(response.text);
       return 'success';
