@@ -2,6 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
 import { answerOf, held, startApprover } from './lib/approvals.js';
 import {
@@ -158,6 +159,21 @@ describe('approvals in a fleet', { concurrency: 3 }, () => {
     }
     assert.deepEqual(statuses, [403, 403, 503, 403, 403, 503]);
     await nginx.log.waitFor(/no room for another approval/);
+  });
+
+  test('a grant that version 1 has stored can be read and used', async (t) => {
+    const { secret, request, id, fields } = JSON.parse(readFileSync(new URL('fixtures/approval-1.json', import.meta.url)));
+    const redis = await startRedis(t, { appendOnly });
+    const nginx = await startApprover(t, redis, origin, { secrets: [secret] });
+
+    for (const [field, value] of Object.entries(fields)) {
+      const unexpired = value.replace(/^(approved \d+) \d+/, `$1 ${Date.now() + 600_000}`);
+      await redis.command('HSET', 'ag:{a1}:data', field, /^[pd]:/.test(field) ? Buffer.from(value, 'base64') : unexpired);
+    }
+
+    const { target, body, decision } = await nginx.show(id);
+    assert.deepEqual([target, body, decision.reason], [request.path, request.body, 'checked']);
+    assert.equal((await nginx.request(request)).status, 200);
   });
 
   test('approvals outlast a change of secret, and what cannot be read cannot be approved', async (t) => {

@@ -7,13 +7,16 @@
 
 #define NGX_HTTP_AG_APPROVAL_MEMBERS_SIZE 256
 
-static const ngx_http_ag_refusal_t ngx_http_ag_approval_refusals[NGX_HTTP_AG_APPROVAL_STATUSES] = {
+static const ngx_http_ag_refusal_t ngx_http_ag_approval_refusals[] = {
 
     [NGX_HTTP_AG_APPROVAL_PENDING] = {
         .code = "approval_pending",
         .title = "Approval Pending",
-        .detail = "This request has not been carried out: a person must approve it first. Poll the Location, and send the identical request again.",
-        .headers = { { ag_string("Retry-After"), ag_string(NGX_HTTP_AG_APPROVAL_RETRY) } },
+        .detail = "This request has not been carried out: a person must "
+                  "approve it first. Poll the Location, and send the identical "
+                  "request again.",
+        .headers = { { ag_string("Retry-After"),
+                       ag_string(NGX_HTTP_AG_APPROVAL_RETRY) } },
     },
 
     [NGX_HTTP_AG_APPROVAL_DENIED] = {
@@ -27,21 +30,24 @@ static const ngx_http_ag_refusal_t ngx_http_ag_approval_refusals[NGX_HTTP_AG_APP
         .status = NGX_HTTP_FORBIDDEN,
         .code = "approval_used",
         .title = "Forbidden",
-        .detail = "The request was approved once, and another copy of it has been let through.",
+        .detail = "The request was approved once, and another copy of it has "
+                  "been let through.",
     },
 
     [NGX_HTTP_AG_APPROVAL_EXPIRED] = {
         .status = NGX_HTTP_FORBIDDEN,
         .code = "approval_expired",
         .title = "Forbidden",
-        .detail = "The time to approve this request has run out. To send it again is to ask anew.",
+        .detail = "The time to approve this request has run out. To send it "
+                  "again is to ask anew.",
     },
 
     [NGX_HTTP_AG_APPROVAL_OVER_QUOTA] = {
         .status = NGX_HTTP_TOO_MANY_REQUESTS,
         .code = "approval_over_quota",
         .title = "Too Many Requests",
-        .detail = "Too many of your requests are waiting for approval. Retry once they are decided.",
+        .detail = "Too many of your requests are waiting for approval. Retry "
+                  "once they are decided.",
         .headers = { { ag_string("Retry-After"), ag_string("60") } },
     },
 
@@ -57,22 +63,26 @@ static const ngx_http_ag_refusal_t ngx_http_ag_approval_refusals[NGX_HTTP_AG_APP
         .status = NGX_HTTP_FORBIDDEN,
         .code = "denied",
         .title = "Forbidden",
-        .detail = "This request needs an approval, which can be given only to an account, a session or a proven agent.",
+        .detail = "This request needs an approval, which can be given only to "
+                  "an account, a session or a proven agent.",
     },
 
     [NGX_HTTP_AG_APPROVAL_TOO_LARGE] = {
         .status = NGX_HTTP_REQUEST_ENTITY_TOO_LARGE,
         .code = "approval_too_large",
         .title = "Content Too Large",
-        .detail = "This request needs an approval, and its body is too large to show to a person.",
+        .detail = "This request needs an approval, and its body is too large "
+                  "to show to a person.",
     },
 
     [NGX_HTTP_AG_APPROVAL_UNAVAILABLE] = {
         .status = NGX_HTTP_SERVICE_UNAVAILABLE,
         .code = "approval_unavailable",
         .title = "Service Unavailable",
-        .detail = "This request needs an approval, which cannot be looked up now. It has not been carried out. Retry later.",
-        .headers = { { ag_string("Retry-After"), ag_string(NGX_HTTP_AG_APPROVAL_RETRY) } },
+        .detail = "This request needs an approval, which cannot be looked up "
+                  "now. It has not been carried out. Retry later.",
+        .headers = { { ag_string("Retry-After"),
+                       ag_string(NGX_HTTP_AG_APPROVAL_RETRY) } },
     },
 };
 

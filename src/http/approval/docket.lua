@@ -71,8 +71,10 @@ local function load(id)
 end
 
 local function save(a)
-    redis.call('HSET', data, 'h:' .. a.id, table.concat(
-        {a.state, a.created, a.expires, a.name, a.caller, a.size, a.token}, ' '))
+    local head = {a.state, a.created, a.expires, a.name, a.caller, a.size,
+                  a.token}
+
+    redis.call('HSET', data, 'h:' .. a.id, table.concat(head, ' '))
 end
 
 -- Whether or not the sweep has come to it.
@@ -138,7 +140,8 @@ end
 
 -- False if there is more to do.
 local function sweep()
-    local due = redis.call('ZRANGEBYSCORE', live, 0, now, 'LIMIT', 0, SWEEP_COUNT)
+    local due = redis.call('ZRANGEBYSCORE', live, 0, now,
+                           'LIMIT', 0, SWEEP_COUNT)
 
     for _, id in ipairs(due) do
         expire(id)
@@ -273,7 +276,9 @@ function actions.list(which, offset, limit, budget)
             return
         end
 
-        for _, id in ipairs(redis.call(command, set, first, first + count - 1)) do
+        local ids = redis.call(command, set, first, first + count - 1)
+
+        for _, id in ipairs(ids) do
             local a = load(id)
 
             if a then
