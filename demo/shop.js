@@ -5,10 +5,9 @@ const products = [
   { id: 'teapot', price: 24 },
 ];
 
-export function createShop() {
-  const orders = [];
-  const payments = [];
+export const newState = () => ({ orders: [], payments: [] });
 
+export function createShop({ orders, payments } = newState()) {
   function placeOrder({ body }) {
     const id = new URLSearchParams(body.toString()).get('product');
     const product = products.find((candidate) => candidate.id === id);
@@ -17,6 +16,10 @@ export function createShop() {
     const order = { order: orders.length + 1, product: id, price: product.price };
     orders.push(order);
     return { status: 201, body: order };
+  }
+
+  function cancelOrders() {
+    return { body: { cancelled: orders.splice(0).length } };
   }
 
   // In the manner of Stripe's API, so that its client can be tried.
@@ -30,6 +33,7 @@ export function createShop() {
     'GET /products': () => ({ body: products }),
     'GET /orders': () => ({ body: orders }),
     'POST /orders': placeOrder,
+    'DELETE /orders': cancelOrders,
     'GET /v1/payment_intents': () => ({ body: { object: 'list', data: payments } }),
     'POST /v1/payment_intents': createPayment,
   };

@@ -21,11 +21,17 @@ const pair = (name, sandbox, first = toProduction) => `
   location /${name} { agent_rule sandbox=@${name} class=automated; ${first} }
   location @${name} { ${sandbox} }`;
 
-const guarded = `auth_request /login; auth_request_set $user $upstream_http_x_user; agent_account $user;`;
+const guarded = 'auth_request /login; auth_request_set $user $upstream_http_x_user; agent_account $user;';
 
 const nginx = await startStage(thisFile, {
   listen: ['h2c'],
-  files: { ...adminFiles, 'html/sorry.html': 'sorry', 'html/secret.txt': 'production', 'html/file': 'production' },
+  files: {
+    ...adminFiles,
+    'html/sorry.html': 'sorry',
+    'html/locked.html': 'locked',
+    'html/secret.txt': 'production',
+    'html/file': 'production',
+  },
   http: `
     agent_limit_zone one key=$arg_k rate=1r/d burst=1;
     proxy_cache_path cache keys_zone=pages:1m;
@@ -73,6 +79,8 @@ const nginx = await startStage(thisFile, {
     ${pair('inner', `if ($arg_a) { proxy_pass ${copy.url}; } limit_except GET { proxy_pass ${copy.url}; } ${toCopy}`)}
     ${pair('mirrored', toCopy, `mirror /off; ${toProduction}`)}
     ${pair('mirroring', `mirror /off; mirror /safe; ${toCopy}`)}
+    ${pair('after', `post_action /off; ${toCopy}`)}
+    ${pair('bare', `agent_guard off; error_page 502 = /off; ${toNobody}`)}
     ${pair('ssi', `ssi on; ssi_types *; ${toCopy}`)}
     ${pair('front', toCopy, 'try_files $uri /off;')}
     ${pair('passed', toCopy, 'error_page 418 = @production; return 418;')}
@@ -83,6 +91,8 @@ const nginx = await startStage(thisFile, {
     ${pair('bypass', toCopy, `${guarded} error_page 401 = @production; ${toProduction}`)}
     ${pair('back', toCopy, `${guarded} error_page 401 = @back; ${toProduction}`)}
     ${pair('limited', toCopy, `agent_limit one; error_page 429 = @production; ${toProduction}`)}
+    ${pair('locked', toCopy, `agent_limit one; error_page 429 /locked.html; ${toProduction}`)}
+    location = /locked.html { auth_request /login; }
     ${pair('dry', toCopy, `agent_guard dry_run; ${toProduction}`)}
     ${pair('capped', `agent_sandbox ttl=1h per_client=2 max=3; ${toCopy}`)}
     ${pair('settled', `agent_sandbox ttl=1h; ${toCopy}`, 'agent_sandbox ttl=2h; rewrite ^ /off last;')}
@@ -120,14 +130,14 @@ test('every way in ends in the sandbox', async () => {
 });
 
 test('no redirect leads out', async () => {
-  for (const path of ['/fallback', '/page', '/unguarded', '/recursive', '/disguise', '/try',
+  for (const path of ['/fallback', '/page', '/unguarded', '/recursive', '/disguise', '/try', '/bare',
     ...['', 'off', 'answer', 'secret.txt', 'guard/', 'metrics'].map((to) => `/rewrite?to=${to}`)]) {
     for (const description of [{}, write]) {
       assert.equal(answerOf(await confined(path, description)), '502 sandbox_confined', path);
     }
   }
   await nginx.log.waitFor(/kept a sandboxed request out of location "@production".*agent_sandbox_safe on/);
-  assert.equal(counts(await scrape(nginx), 'sandbox_confined_total')[''], 24);
+  assert.equal(counts(await scrape(nginx), 'sandbox_confined_total')[''], 26);
 });
 
 test("nor does the copy's own answer", async () => {
@@ -157,6 +167,8 @@ test('no subrequest leads out', async () => {
   copy.serve('/ssi', { body: '[<!--# include virtual="/off" --><!--# include virtual="/secret.txt" -->]' });
   assert.equal((await confined('/ssi')).text, '[]');
 
+  assert.equal((await confined('/after', write)).json.application, 'copy');
+
   const id = randomUUID();
   await confined(`/mirroring?${id}`, write);
   await until(() => copy.hits(`/safe?${id}`), 'the safe mirror');
@@ -183,6 +195,9 @@ test('a rejected request reaches neither application', async () => {
 test("it enters after limits, and a refusal's page is not production's to serve", async () => {
   const path = `/limited?k=${randomUUID()}`;
   assert.deepEqual([(await confined(path)).status, (await confined(path)).status, copy.hits(path)], [200, 429, 1]);
+
+  const locked = path.replace('limited', 'locked');
+  assert.deepEqual([(await confined(locked)).status, (await confined(locked, user('ops'))).text], [401, 'locked']);
 });
 
 test("production's cache is neither read nor filled, and nor is one in front", async () => {

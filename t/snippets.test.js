@@ -18,6 +18,10 @@ const stage = await startStage(thisFile, {
   http: 'underscores_in_headers on;',
   server: `
     location / { agent_guard on; proxy_set_header Host $host; ${proxied} }
+    agent_rule sandbox=@copy class=any path=/copy;
+    agent_rule sandbox=@php class=any path=/index.php/copy;
+    location @copy { agent_guard on; ${proxied} }
+    location @php { include agent-guard/upstream/fastcgi.conf; rewrite ^ /index.php break; ${php.pass} }
     location /off { ${proxied} }
     location /index.php { agent_guard on; include agent-guard/upstream/fastcgi.conf; ${php.pass} }`,
 });
@@ -52,8 +56,10 @@ const shopper = {
 };
 const person = { class: 'browser', signature: 'none', reason: 'no_sign_of_automation' };
 
+const sandboxHeaders = ['sandbox', 'sandbox-parent', 'sandbox_parent', 'sandbox-ttl', 'sandbox_ttl'];
+
 const forgery = {
-  headers: Object.fromEntries(Object.keys(shopper).flatMap(
+  headers: Object.fromEntries([...Object.keys(shopper), ...sandboxHeaders].flatMap(
     (name) => [[`Agent-${name}`, ['forged', 'forged']], [`AGENT_${name}`, 'forged']])),
 };
 
@@ -75,6 +81,15 @@ test('so does a FastCGI application', async () => {
     assert.deepEqual(withPrefix(json, 'AGENT_'), expected);
     assert.doesNotMatch(text, /forged/);
   }
+});
+
+test("both get their sandbox's name, and not one that the client chose", async () => {
+  const proxy = await stage.ask('person', '/copy', forgery);
+  const fastcgi = await stage.ask('person', '/index.php/copy', forgery);
+
+  assert.match(`${proxy.json.headers['agent-sandbox']} ${proxy.json.headers['agent-sandbox-ttl']}`, /^sb\w{24} 2592000$/);
+  assert.match(`${fastcgi.json.AGENT_SANDBOX} ${fastcgi.json.AGENT_SANDBOX_TTL}`, /^sb\w{24} 2592000$/);
+  assert.doesNotMatch(proxy.text + fastcgi.text, /forged/);
 });
 
 const crawler = '203.0.113.7';

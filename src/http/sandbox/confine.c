@@ -77,6 +77,28 @@ ngx_http_ag_sandbox_find_stray(ngx_http_request_t *r)
 }
 
 
+/* Whether it runs beside or after the one that answers the client. */
+static bool
+ngx_http_ag_sandbox_is_aside(const ngx_http_request_t *r)
+{
+    return r != r->main || r->post_action;
+}
+
+
+/* Whether it is a subrequest that the access phase waits for. */
+static bool
+ngx_http_ag_sandbox_authenticates(ngx_http_request_t *r)
+{
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
+
+    return !r->background
+           && cmcf->phase_engine.handlers[r->main->phase_handler].checker
+                  == ngx_http_core_access_phase;
+}
+
+
 /* That of the failure for which nginx has left the sandbox, if one is known. */
 static ngx_uint_t
 ngx_http_ag_sandbox_status(const ngx_http_ag_request_t *rq)
@@ -119,8 +141,8 @@ ngx_http_ag_sandbox_turn_back(ngx_http_request_t *r, ngx_http_ag_request_t *rq)
     /* Another error page could only lead here again. */
     r->error_page = 1;
 
-    if (r != r->main) {
-        return NGX_HTTP_NO_CONTENT;
+    if (ngx_http_ag_sandbox_is_aside(r)) {
+        return r->main->header_sent ? NGX_HTTP_NO_CONTENT : NGX_HTTP_FORBIDDEN;
     }
 
     if (!rq->refused) {
@@ -156,9 +178,10 @@ ngx_http_ag_sandbox_location_handler(ngx_http_request_t *r)
         return NGX_DECLINED;
     }
 
-    /* "auth_request" may ask whom it likes; an error page is judged below. */
-    if (r == r->main ? (rq->screening || ngx_http_ag_sandbox_has_failed(rq))
-                     : (rq->screening && !r->background))
+    /* An error page is judged below, once it has had its chance to "return". */
+    if (ngx_http_ag_sandbox_is_aside(r)
+            ? ngx_http_ag_sandbox_authenticates(r)
+            : (rq->screening || ngx_http_ag_sandbox_has_failed(rq)))
     {
         return NGX_DECLINED;
     }
