@@ -143,6 +143,21 @@ test('a lockdown holds on its machine before Redis answers, and outlasts an admi
   await b.untilStatus(503);
 });
 
+test('an approval lets no request through a lockdown that began while it waited', async (t) => {
+  const nginx = await startBannedSite(t, {
+    fleet: fleetOf(await startRedis(t, { appendOnly: true })),
+    workers: 1,
+    server: 'location /refunds { agent_rule approve class=automated; agent_approval wait=60s; empty_gif; }',
+  });
+  await untilAgreed(nginx);
+
+  const held = nginx.request('/refunds', { method: 'POST', headers: { 'x-account': 'customer-7' } });
+  const { id } = await until(async () => (await read(nginx, 'approvals')).approvals?.[0], 'an approval');
+  await nginx.lock('read_only');
+  assert.equal((await api(nginx, `POST approvals/${id}`, { decision: 'approve', reason: 'fine' })).status, 200);
+  assert.equal((await held).json.code, 'lockdown');
+});
+
 test('Redis holds nothing readable, under a key that expires, through a change of secret', async (t) => {
   const redis = await startRedis(t);
   const [old, next] = [newSecret(), newSecret()];

@@ -282,7 +282,9 @@ ngx_http_ag_bans_share(ngx_http_ag_ban_call_t *bc)
 void
 ngx_http_ag_bans_poll(void)
 {
-    ngx_msec_int_t age = ngx_current_msec - ngx_http_ag_bans->polled;
+    ngx_msec_int_t age;
+
+    age = (ngx_msec_int_t) (ngx_current_msec - ngx_http_ag_bans->polled);
 
     if (!ngx_http_ag_exchange.running && ngx_abs(age) >= NGX_HTTP_AG_BANS_POLL
         && ngx_http_ag_exchange_start())
