@@ -235,7 +235,7 @@ test('the manual\'s recipe keeps agents that show themselves out of an admin\'s 
     http: `
       include agent-guard/agents.conf;
       agent_bot Shopper operator=Example purpose=agent signer=${signer.agent} jwks=keys.json;`,
-    server: recipe.replaceAll('/etc/nginx/', '').replace('http://app', origin.url),
+    server: recipe.replaceAll('/etc/nginx/', '').replace('http://127.0.0.1:8080', origin.url),
   });
   const status = async (...args) => (await site.request(...args)).status;
 
