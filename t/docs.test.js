@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { addressList, checkConfig, createSigner, root } from './lib/index.js';
+import { addressList, checkConfig, createSigner, root, tokenLine } from './lib/index.js';
 
 const read = (path) => readFileSync(join(root, path), 'utf8');
 const all = (text, pattern) => [...text.matchAll(pattern)].map(([, match]) => match);
@@ -50,6 +50,7 @@ async function load(example) {
     .replace(/\/(etc|var\/\w+)\/nginx\//g, '');
   const files = Object.fromEntries(all(example, /\/etc\/nginx\/([\w.-]+\.(?:json|jwks|secret|txt))\b/g)
     .map((name) => [name, stubs[name.split('.').at(-1)]]));
+  files['agent-admins'] = files['agent-scripts'] = tokenLine('ops', 'a token');
   const catalog = text.includes('agents.conf') ? '' : 'include agent-guard/agents.conf;';
   const guard = /^agent_guard /m.test(text) ? '' : 'agent_guard on;';
 
