@@ -109,13 +109,13 @@ test('Redis is told no key, caller, request or response', async () => {
 
 for (const [kind, key, seconds] of [['i1', undefined, 7200], ['d1', null, 600]]) {
   test(`a record of kind ${kind} expires after ${seconds} seconds, running or stored`, async () => {
-    const before = await redis.keys('ag:*1:*');
+    const before = await redis.keys('ag:[idr]1:*');
     const request = order('/', { key, headers: { cookie: 'sid=1' } });
     const barrier = origin.hold(request.path);
     const response = nginx.request(request);
     await barrier.reached();
 
-    const [name, ...others] = (await redis.keys('ag:*1:*')).filter((each) => !before.includes(each));
+    const [name, ...others] = (await redis.keys('ag:[idr]1:*')).filter((each) => !before.includes(each));
     assert.match(name, new RegExp(`^ag:${kind}:[\\w-]{22}$`));
     assert.deepEqual(others, []);
 

@@ -78,7 +78,7 @@ for (const [leaves, [open, leave]] of Object.entries(departures)) {
     const [request, mark] = [order('/buffered'), nginx.log.mark()];
     nginx.log.allow(/upstream prematurely closed|outcome of .* is unknown/);
     (await abandon(t, request)).destroy();
-    await nginx.log.waitFor(/outcome of "ag:i1:\S+" is unknown.* request_id: [0-9a-f]{32}/, mark);
+    await nginx.log.waitFor(/outcome of "i\S+" is unknown.* request_id: [0-9a-f]{32}/, mark);
     assert.equal(answerOf(await nginx.settled(request)), '409 outcome_unknown');
   });
 

@@ -160,7 +160,7 @@ test('a request that was never sent leaves its key free, for another body too', 
   assert.deepEqual(await nginx.answers(request, request, mended, mended), ['502', '502', '201', '201 replayed']);
 });
 
-test('after a timeout the outcome is unknown, until the record that the log names is deleted', async () => {
+test('after a timeout the outcome is unknown', async () => {
   const request = order('/slow');
   const since = nginx.log.mark();
   origin.serve(request.path, { hang: true });
@@ -168,11 +168,7 @@ test('after a timeout the outcome is unknown, until the record that the log name
   assert.deepEqual(await nginx.answers(request, request, request),
     ['504', '409 outcome_unknown', '409 outcome_unknown']);
   await until(() => origin.hits(request.path) === 1);
-
-  const [, name] = /outcome of "(.*?)" is unknown/.exec(await nginx.log.waitFor(/is unknown/, since));
-  assert.equal(await nginx.redis.command('DEL', name), 1);
-  assert.deepEqual(await nginx.answers(request), ['504']);
-  await until(() => origin.hits(request.path) === 2);
+  await nginx.log.waitFor(/outcome of "i[\w-]{22}" is unknown/, since);
 });
 
 test('unknown=forward sends the same request again, and no other', async () => {

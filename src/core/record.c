@@ -3,6 +3,8 @@
 #include <endian.h>
 
 
+#define AG_TRACE_ID_SIZE 32
+
 #define AG_RESPONSE_LENGTHS 8
 #define AG_RESPONSE_HEADERS 512 /* a guess */
 
@@ -28,7 +30,7 @@ ag_record_read(ag_str_t bytes, ag_record_t *record)
     const uint8_t *head = bytes.data;
 
     if (bytes.len < AG_RECORD_HEAD_SIZE || head[0] != AG_RECORD_VERSION
-        || head[1] == '\0' || !strchr("RSNUF", head[1]))
+        || head[1] == '\0' || !strchr("RSNULF", head[1]))
     {
         return false;
     }
@@ -41,6 +43,81 @@ ag_record_read(ag_str_t bytes, ag_record_t *record)
     memcpy(&record->number, head + 50, 8);
 
     record->number = be64toh(record->number);
+
+    return true;
+}
+
+
+bool
+ag_trace_write(const ag_trace_t *trace, uint8_t record[AG_RECORD_TRACED_SIZE])
+{
+    uint8_t *p = record + AG_RECORD_HEAD_SIZE;
+    uint64_t time = htobe64((uint64_t) trace->time);
+
+    if (trace->request_id.len != AG_TRACE_ID_SIZE) {
+        return false;
+    }
+
+    memcpy(p, trace->request_id.data, AG_TRACE_ID_SIZE);
+    memcpy(p + AG_TRACE_ID_SIZE, &time, sizeof(time));
+
+    return true;
+}
+
+
+bool
+ag_trace_read(ag_str_t record, ag_trace_t *trace)
+{
+    uint64_t       time;
+    const uint8_t *p;
+
+    if (record.len < AG_RECORD_TRACED_SIZE
+        || record.data[1] == AG_RECORD_STORED) {
+        return false;
+    }
+
+    p = record.data + AG_RECORD_HEAD_SIZE;
+    memcpy(&time, p + AG_TRACE_ID_SIZE, sizeof(time));
+
+    *trace =
+        (ag_trace_t){ ag_str(p, AG_TRACE_ID_SIZE), (int64_t) be64toh(time) };
+
+    return true;
+}
+
+
+ag_str_t
+ag_note_write(const ag_note_t *note, uint8_t text[AG_NOTE_MAX_SIZE])
+{
+    size_t   i, len;
+    uint8_t *p = text;
+
+    for (i = 0; i < AG_NOTE_PARTS; i++) {
+        len = note->parts[i].len < UINT8_MAX ? note->parts[i].len : UINT8_MAX;
+        *p++ = (uint8_t) len;
+
+        if (len) {
+            p = mempcpy(p, note->parts[i].data, len);
+        }
+    }
+
+    return ag_str(text, (size_t) (p - text));
+}
+
+
+bool
+ag_note_read(ag_str_t text, ag_note_t *note)
+{
+    size_t i;
+
+    for (i = 0; i < AG_NOTE_PARTS; i++) {
+        if (text.len == 0 || text.data[0] >= text.len) {
+            return false;
+        }
+
+        note->parts[i] = ag_str(text.data + 1, text.data[0]);
+        text = ag_str_skip(text, 1 + note->parts[i].len);
+    }
 
     return true;
 }

@@ -14,6 +14,14 @@
  *
  * Of a sealed response of over 16 KB only the nonce follows the head.  All of
  * it is under a key of its own, sealed by ag_secret_seal_large().
+ *
+ * A running, unknown or released record may go on with a trace:
+ *
+ *    58  request id  32 bytes: $request_id, a random number
+ *    90  time        8 bytes, big-endian: of the claim, in seconds
+ *
+ * and then with a sealed note.  Opened, that is the parts of ag_note_t, each a
+ * byte for its length and then its text.
  */
 
 #ifndef AG_RECORD_H
@@ -29,22 +37,53 @@
 
 /* The part of a head that says whose claim it is, and in which state. */
 #define AG_RECORD_CLAIM_SIZE 18
+#define AG_RECORD_TOKEN_SIZE 16
+
+/* A head and a trace. */
+#define AG_RECORD_TRACED_SIZE 98
+
+/* With no renewal for so many milliseconds, a claim's worker counts as dead. */
+#define AG_RECORD_SILENT_AFTER 5000
+
+#define AG_NOTE_MAX_SIZE (AG_NOTE_PARTS * (1 + UINT8_MAX))
 
 typedef enum {
     AG_RECORD_RUNNING = 'R',    /* number: the lifetime of a renewal, in ms */
     AG_RECORD_STORED = 'S',     /* number: the status */
     AG_RECORD_NOT_STORED = 'N', /* number: the status */
     AG_RECORD_UNKNOWN = 'U',
-    AG_RECORD_FREE = 'F' /* stops the token's own claim, if that is late */
+    AG_RECORD_RELEASED = 'L', /* by an admin: any claim may replace it */
+    AG_RECORD_FREE = 'F'      /* stops the token's own claim, if that is late */
 } ag_record_state_t;
 
 typedef struct {
     ag_record_state_t state;
-    uint8_t           token[16];
+    uint8_t           token[AG_RECORD_TOKEN_SIZE];
     ag_table_key_t    request;
     ag_table_key_t    caller;
     uint64_t          number;
 } ag_record_t;
+
+/* What leads to a request in the log. */
+typedef struct {
+    ag_str_t request_id;
+    int64_t  time;
+} ag_trace_t;
+
+enum {
+    AG_NOTE_SERVER = 0,
+    AG_NOTE_METHOD,
+    AG_NOTE_PATH,
+    AG_NOTE_KEY,
+    AG_NOTE_ACCOUNT,
+    AG_NOTE_SANDBOX,
+    AG_NOTE_PARTS
+};
+
+/* What an admin is shown of a request. */
+typedef struct {
+    ag_str_t parts[AG_NOTE_PARTS];
+} ag_note_t;
 
 typedef struct {
     ag_str_t headers;
@@ -65,6 +104,36 @@ void ag_record_write(const ag_record_t *record,
 
 /* False for another version, or for anything else that is no record. */
 bool ag_record_read(ag_str_t bytes, ag_record_t *record);
+
+
+/* Each renewal restores the whole lifetime, so what is gone is silence. */
+static inline int64_t
+ag_record_silent_below(const ag_record_t *record)
+{
+    return (int64_t) (record->number - AG_RECORD_SILENT_AFTER);
+}
+
+
+/* Whether it runs, and by the milliseconds left to it has lost its worker. */
+static inline bool
+ag_record_is_silent(const ag_record_t *record, int64_t left)
+{
+    return record->state == AG_RECORD_RUNNING
+           && left < ag_record_silent_below(record);
+}
+
+
+/* Writes behind the head.  False unless the id has 32 bytes. */
+bool ag_trace_write(const ag_trace_t *trace,
+                    uint8_t           record[AG_RECORD_TRACED_SIZE]);
+
+/* Takes a whole record that has been read.  False if it has no trace. */
+bool ag_trace_read(ag_str_t record, ag_trace_t *trace);
+
+/* Cuts each part to 255 bytes. */
+ag_str_t ag_note_write(const ag_note_t *note, uint8_t text[AG_NOTE_MAX_SIZE]);
+
+bool ag_note_read(ag_str_t text, ag_note_t *note);
 
 
 /* "size" is a guess at the body's. */

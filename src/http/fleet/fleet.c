@@ -154,6 +154,13 @@ ngx_http_ag_fleet_is_cluster(void)
 }
 
 
+time_t
+ngx_http_ag_fleet_longest_record(void)
+{
+    return ngx_http_ag_fleet_conf->longest_record;
+}
+
+
 static void
 ngx_http_ag_fleet_become(ngx_http_ag_fleet_state_t state)
 {
@@ -370,6 +377,11 @@ ngx_http_ag_fleet_start(ngx_cycle_t *cycle)
 
     ngx_http_ag_fleet.state = NGX_HTTP_AG_FLEET_ARRIVING;
     ngx_http_ag_fleet.names = ngx_http_ag_fleet_derive(0, ag_literal("names"));
+    ngx_http_ag_fleet.record_keys[0] =
+        ngx_http_ag_fleet_derive(0, ag_literal("records"));
+    ngx_http_ag_fleet.record_keys[1] =
+        ngx_http_ag_fleet_derive(1, ag_literal("records"));
+
     ngx_http_ag_fleet.redis = ngx_ag_redis_create(
         &ngx_http_ag_fleet_conf->redis, ngx_http_ag_fleet_observe, false);
 
@@ -378,11 +390,6 @@ ngx_http_ag_fleet_start(ngx_cycle_t *cycle)
     {
         return ngx_http_ag_fleet.redis ? NGX_OK : NGX_ERROR;
     }
-
-    ngx_http_ag_fleet.record_keys[0] =
-        ngx_http_ag_fleet_derive(0, ag_literal("records"));
-    ngx_http_ag_fleet.record_keys[1] =
-        ngx_http_ag_fleet_derive(1, ag_literal("records"));
 
     /* Connections of its own, so that no wait for a replica delays a limit. */
     ngx_http_ag_fleet.records =

@@ -91,6 +91,9 @@ bool ngx_http_ag_fleet_secret(ngx_conf_t *cf, const char *directory,
 /* At load time: records will be kept in Redis, for up to this long. */
 void ngx_http_ag_fleet_keep_records(ngx_conf_t *cf, time_t ttl);
 
+/* In a worker: the longest of those times. */
+time_t ngx_http_ag_fleet_longest_record(void);
+
 /* Whether there is an "agent_redis", once the http block is read. */
 bool ngx_http_ag_fleet_is_configured(ngx_conf_t *cf);
 

@@ -19,6 +19,8 @@ bool
 ngx_http_ag_once_close(ngx_http_ag_once_t *once, ag_record_state_t state,
                        ngx_uint_t status, ag_str_t response)
 {
+    ngx_http_ag_outcome_id_t id;
+
     if (state == AG_RECORD_FREE) {
         ngx_http_ag_reservation_void(once->rq);
         (void) ngx_http_ag_once_charge(once, NGX_HTTP_AG_QUOTA_KEYS,
@@ -28,19 +30,23 @@ ngx_http_ag_once_close(ngx_http_ag_once_t *once, ag_record_state_t state,
          * This attempt has come to nothing, but the one before it may not have.
          */
         if (once->takes_over) {
-            state = AG_RECORD_UNKNOWN;
+            state = once->inherited;
         }
     }
 
     if (state == AG_RECORD_UNKNOWN && !ngx_http_ag_once_is_dry(once)) {
-        ngx_log_error(NGX_LOG_ERR, ngx_http_ag_error_log(once->rq->r), 0,
-                      "agent guard: no whole answer came, so the outcome of "
-                      "\"%*s\" is unknown",
-                      ngx_http_ag_fmt(once->entry->key));
+        id = ngx_http_ag_outcome_id(once->entry->key);
+
+        ngx_log_error(
+            NGX_LOG_ERR, ngx_http_ag_error_log(once->rq->r), 0,
+            "agent guard: no whole answer came, so the outcome of "
+            "\"%*s\" is unknown; settle it with \"agent-guard outcomes\"",
+            sizeof(id.text), id.text);
     }
 
     if (once->entry->state == NGX_HTTP_AG_ENTRY_HELD) {
-        ngx_http_ag_once_count_outcome(once, state);
+        ngx_http_ag_once_count_outcome(
+            once, state == AG_RECORD_RELEASED ? AG_RECORD_FREE : state);
     }
 
     return ngx_http_ag_entry_close(once->entry, state, status, response);
@@ -72,11 +78,42 @@ ngx_http_ag_once_end(void *data)
 }
 
 
+/* A retry can tell an admin what the dead worker had no time to. */
+static void
+ngx_http_ag_once_report_silent(const ngx_http_ag_once_t  *once,
+                               const ngx_http_ag_found_t *found)
+{
+    const ngx_http_ag_entry_t *entry = once->entry;
+
+    if (found->left && entry->traced
+        && !(once->conf->forward_unknown && once->key.len))
+    {
+        (void) ngx_http_ag_unknown_annotate(entry->key, entry->name,
+                                            &found->record, &entry->note);
+        ngx_http_ag_unknown_enter(entry->key, &found->record, found->left);
+    }
+}
+
+
 static ngx_http_ag_once_status_t
 ngx_http_ag_once_read_found(ngx_http_ag_once_t        *once,
                             const ngx_http_ag_found_t *found)
 {
     const ag_record_t *ours = &once->entry->record;
+
+    /* It is claimed anew.  The same request may bring a nonce that is spent. */
+    if (found->record.state == AG_RECORD_RELEASED) {
+        ngx_memcpy(once->found_head, found->head, AG_RECORD_HEAD_SIZE);
+
+        once->takes_over = true;
+        once->inherited =
+            (ag_table_key_equal(found->record.caller, ours->caller)
+             && ag_table_key_equal(found->record.request, ours->request))
+                ? AG_RECORD_RELEASED
+                : AG_RECORD_FREE;
+
+        return NGX_HTTP_AG_ONCE_NONE;
+    }
 
     /* First, so that a stranger learns nothing of the request. */
     if (!ag_table_key_equal(found->record.caller, ours->caller)) {
@@ -103,11 +140,12 @@ ngx_http_ag_once_read_found(ngx_http_ag_once_t        *once,
         break;
 
     default:
+        ngx_http_ag_once_report_silent(once, found);
         return NGX_HTTP_AG_ONCE_UNKNOWN;
     }
 
-    if (ngx_http_ag_entry_open(once->entry, found, once->rq->r->pool,
-                               &once->response))
+    if (ngx_http_ag_envelope_open(once->entry->name, found->head, found->sealed,
+                                  once->rq->r->pool, &once->response))
     {
         return NGX_HTTP_AG_ONCE_REPLAYED;
     }
@@ -211,9 +249,6 @@ ngx_http_ag_once_begin(ngx_http_ag_once_t *once)
         return NGX_ERROR;
     }
 
-    /* The cleanup may have to log it, and can no longer make it. */
-    (void) ngx_http_ag_request_id(once->rq->r);
-
     pool = ngx_http_ag_pool(once->rq->r->pool);
 
     if (!ag_pool_defer(&pool, ngx_http_ag_once_end, once)) {
@@ -240,6 +275,8 @@ ngx_http_ag_once_persist(ngx_http_ag_once_t *once)
         && once->key.len && !once->takes_over)
     {
         once->takes_over = true;
+        once->inherited = AG_RECORD_UNKNOWN;
+
         return ngx_http_ag_once_ask(once);
     }
 
@@ -298,7 +335,7 @@ ngx_http_ag_once_decide(ngx_http_ag_once_t *once)
         (void) ngx_http_ag_once_close(once, AG_RECORD_FREE, 0, ag_literal(""));
     }
 
-    if (once->takes_over) {
+    if (once->takes_over && once->inherited != AG_RECORD_FREE) {
         ngx_http_ag_reservation_allow_retry(once->rq);
     }
 

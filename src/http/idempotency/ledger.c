@@ -2,12 +2,9 @@
 
 
 /* Milliseconds. */
-#define NGX_HTTP_AG_LEDGER_TICK 250
-#define NGX_HTTP_AG_RENEW_AFTER 1000
-#define NGX_HTTP_AG_FREE_TTL    120000
-
-/* With no renewal for this long, a claim's worker counts as dead. */
-#define NGX_HTTP_AG_SILENT_AFTER    5000
+#define NGX_HTTP_AG_LEDGER_TICK     250
+#define NGX_HTTP_AG_RENEW_AFTER     1000
+#define NGX_HTTP_AG_FREE_TTL        120000
 #define NGX_HTTP_AG_MIN_RUNNING_TTL 10000
 
 /* How long an outcome is offered, and how long once the worker is quitting. */
@@ -17,12 +14,6 @@
 
 /* Of outcomes that wait for Redis to return. */
 #define NGX_HTTP_AG_MAX_UNDELIVERED ((size_t) 128 * 1024 * 1024)
-
-/*
- * A longer sealed response is an annex, under a key of its own that only plain
- * commands touch: a script's Lua would hash and copy every byte of it.
- */
-#define NGX_HTTP_AG_MAX_INLINE 16384
 
 /* An annex is written before its record, and must outlive it. */
 #define NGX_HTTP_AG_ANNEX_MARGIN 120000
@@ -65,6 +56,8 @@ ngx_http_ag_entry_create(const char *kind, ag_table_key_t name, time_t ttl)
     entry->key = ngx_http_ag_fleet_key(entry->key_bytes, kind, name);
     ngx_queue_init(&entry->link);
 
+    ngx_http_ag_roll_enter();
+
     return entry;
 }
 
@@ -76,6 +69,7 @@ ngx_http_ag_entry_free_if_done(ngx_http_ag_entry_t *entry)
         && ngx_queue_empty(&entry->link))
     {
         ngx_free(entry);
+        ngx_http_ag_roll_leave();
     }
 }
 
@@ -203,11 +197,9 @@ ngx_http_ag_entry_read_found(const redisReply    *reply,
     ngx_memcpy(found->head, bytes.data, AG_RECORD_HEAD_SIZE);
     found->sealed = ag_str_skip(bytes, AG_RECORD_HEAD_SIZE);
 
-    /* Each renewal restores the whole lifetime, so what is gone is silence. */
-    if (running
-        && reply->element[1]->integer
-               < (long long) record->number - NGX_HTTP_AG_SILENT_AFTER)
-    {
+    found->left = running ? reply->element[1]->integer : 0;
+
+    if (running && ag_record_is_silent(record, found->left)) {
         record->state = AG_RECORD_UNKNOWN;
     }
 
@@ -346,7 +338,9 @@ ngx_http_ag_entry_claim(ngx_http_ag_entry_t       *entry,
             entry, call,
             claim->create ? ag_literal("claim") : ag_literal("look"),
             claim->replaces ? claim->replaces : entry->running,
-            entry->record.number, ag_str(entry->running, AG_RECORD_HEAD_SIZE)))
+            entry->record.number,
+            ag_str(entry->running, entry->traced ? AG_RECORD_TRACED_SIZE
+                                                 : AG_RECORD_HEAD_SIZE)))
     {
         return false;
     }
@@ -442,9 +436,17 @@ ngx_http_ag_entry_deliver_annex(ngx_http_ag_entry_t *entry)
 static bool
 ngx_http_ag_entry_deliver(ngx_http_ag_entry_t *entry)
 {
-    bool sent = ngx_http_ag_entry_has_annex(entry)
-                    ? ngx_http_ag_entry_deliver_annex(entry)
-                    : ngx_http_ag_entry_deliver_record(entry, entry->outcome);
+    bool sent;
+
+    /* First, so that it is listed by the time that the client hears of it. */
+    if (entry->record.state == AG_RECORD_UNKNOWN && entry->traced) {
+        ngx_http_ag_unknown_enter(entry->key, &entry->record,
+                                  entry->ttl * 1000);
+    }
+
+    sent = ngx_http_ag_entry_has_annex(entry)
+               ? ngx_http_ag_entry_deliver_annex(entry)
+               : ngx_http_ag_entry_deliver_record(entry, entry->outcome);
 
     if (sent) {
         entry->offered = ngx_current_msec;
@@ -454,39 +456,41 @@ ngx_http_ag_entry_deliver(ngx_http_ag_entry_t *entry)
 }
 
 
-/* A response opens only under its own key's name, and its own head. */
-static ag_str_t
-ngx_http_ag_entry_context(
-    const ngx_http_ag_entry_t *entry, const uint8_t *head,
-    u_char context[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE])
-{
-    u_char *p;
-
-    p = ngx_cpymem(context, &entry->name, sizeof(ag_table_key_t));
-    p = ngx_cpymem(p, head, AG_RECORD_HEAD_SIZE);
-
-    return ag_str(context, p - context);
-}
-
-
-/* Writes the sealed response behind the head. */
+/* Makes entry->outcome.  False without memory. */
 static bool
-ngx_http_ag_entry_seal(const ngx_http_ag_entry_t *entry, ag_str_t response,
-                       u_char *head)
+ngx_http_ag_entry_write_outcome(ngx_http_ag_entry_t *entry, ag_str_t response)
 {
-    u_char   bytes[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE];
-    ag_str_t context = ngx_http_ag_entry_context(entry, head, bytes);
+    size_t  size;
+    u_char *bytes;
 
-    const ag_secret_t *key = &ngx_http_ag_fleet.record_keys[0];
+    bool noted = entry->traced
+                 && (entry->record.state == AG_RECORD_UNKNOWN
+                     || entry->record.state == AG_RECORD_RELEASED);
 
-    if (ngx_http_ag_entry_has_annex(entry)) {
-        return ag_secret_seal_large(key, context, response,
-                                    head + AG_RECORD_HEAD_SIZE);
+    size = noted ? AG_RECORD_TRACED_SIZE + NGX_HTTP_AG_MAX_SEALED_NOTE
+                 : AG_RECORD_HEAD_SIZE
+                       + (response.len ? response.len + AG_SEAL_OVERHEAD : 0);
+
+    bytes = ngx_alloc(size, ngx_cycle->log);
+    if (bytes == NULL) {
+        return false;
     }
 
-    ag_secret_seal(key, context, response, head + AG_RECORD_HEAD_SIZE);
+    if (noted) {
+        ngx_memcpy(bytes, entry->running, AG_RECORD_TRACED_SIZE);
 
-    return true;
+        size = AG_RECORD_TRACED_SIZE
+               + ngx_http_ag_envelope_seal_note(entry->name, &entry->record,
+                                                &entry->note,
+                                                bytes + AG_RECORD_TRACED_SIZE)
+                     .len;
+    }
+
+    ag_record_write(&entry->record, bytes);
+    entry->outcome = ag_str(bytes, size);
+
+    return response.len == 0
+           || ngx_http_ag_envelope_seal(entry->name, bytes, response);
 }
 
 
@@ -494,9 +498,6 @@ bool
 ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry, ag_record_state_t state,
                         ngx_uint_t status, ag_str_t response)
 {
-    size_t  size;
-    u_char *bytes;
-
     /* Only a claim that may yet arrive needs a record to stop it. */
     bool deletes =
         (state == AG_RECORD_FREE && entry->state == NGX_HTTP_AG_ENTRY_HELD);
@@ -504,24 +505,11 @@ ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry, ag_record_state_t state,
     entry->record.state = state;
     entry->record.number = status;
 
-    if (!deletes) {
-        size = AG_RECORD_HEAD_SIZE
-               + (response.len ? response.len + AG_SEAL_OVERHEAD : 0);
-
-        /* With no renewal, the claim will soon read as unknown. */
-        bytes = ngx_alloc(size, ngx_cycle->log);
-        if (bytes == NULL) {
-            ngx_http_ag_entry_strike(entry);
-            return false;
-        }
-
-        ag_record_write(&entry->record, bytes);
-        entry->outcome = ag_str(bytes, size);
-
-        if (response.len && !ngx_http_ag_entry_seal(entry, response, bytes)) {
-            ngx_http_ag_entry_strike(entry);
-            return false;
-        }
+    /* With no renewal, the claim will soon read as unknown. */
+    if (!deletes && !ngx_http_ag_entry_write_outcome(entry, response)) {
+        ngx_http_ag_roll_default();
+        ngx_http_ag_entry_strike(entry);
+        return false;
     }
 
     entry->closed = ngx_current_msec;
@@ -530,35 +518,6 @@ ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry, ag_record_state_t state,
     ngx_http_ag_entry_enlist(entry, NGX_HTTP_AG_ENTRY_CLOSING);
 
     return ngx_http_ag_entry_deliver(entry);
-}
-
-
-bool
-ngx_http_ag_entry_open(const ngx_http_ag_entry_t *entry,
-                       const ngx_http_ag_found_t *found, ngx_pool_t *pool,
-                       ag_response_t *response)
-{
-    size_t   i;
-    u_char  *plain, bytes[sizeof(ag_table_key_t) + AG_RECORD_HEAD_SIZE];
-    ag_str_t context;
-    const ag_secret_t *key;
-
-    plain = ngx_pnalloc(pool, found->sealed.len);
-    context = ngx_http_ag_entry_context(entry, found->head, bytes);
-
-    for (i = 0; plain && i < ag_countof(ngx_http_ag_fleet.record_keys); i++) {
-        key = &ngx_http_ag_fleet.record_keys[i];
-
-        if (found->sealed.len > NGX_HTTP_AG_MAX_INLINE
-                ? ag_secret_open_large(key, context, found->sealed, plain)
-                : ag_secret_open(key, context, found->sealed, plain))
-        {
-            return ag_response_read(
-                ag_str(plain, found->sealed.len - AG_SEAL_OVERHEAD), response);
-        }
-    }
-
-    return false;
 }
 
 
@@ -571,6 +530,7 @@ ngx_http_ag_entry_give_up(ngx_http_ag_entry_t *entry)
         "has the claim, retries will get \"outcome_unknown\"",
         ngx_http_ag_fmt(entry->key));
 
+    ngx_http_ag_roll_default();
     ngx_http_ag_entry_strike(entry);
     ngx_http_ag_entry_free_if_done(entry);
 }
@@ -587,6 +547,12 @@ ngx_http_ag_entry_renew(ngx_http_ag_entry_t *entry)
             ngx_http_ag_entry_running_ttl(entry), ag_literal("")))
     {
         entry->renewed = ngx_current_msec;
+
+        /* Not with the claim: most requests end before it is worth sealing. */
+        if (entry->traced && entry->handler && !entry->noted) {
+            entry->noted = ngx_http_ag_unknown_annotate(
+                entry->key, entry->name, &entry->record, &entry->note);
+        }
     }
 }
 

@@ -6,8 +6,7 @@
 #ifndef NGX_HTTP_AG_LEDGER_H
 #define NGX_HTTP_AG_LEDGER_H
 
-#include "core/record.h"
-#include "http/fleet/fleet.h"
+#include "http/idempotency/unknown.h"
 
 
 typedef enum {
@@ -24,6 +23,7 @@ typedef struct {
     ag_record_t record; /* unknown, if it is running and its worker is silent */
     uint8_t     head[AG_RECORD_HEAD_SIZE];
     ag_str_t    sealed; /* good only during the call */
+    int64_t     left;   /* of a running one's lifetime; otherwise 0 */
 } ngx_http_ag_found_t;
 
 /*
@@ -42,15 +42,20 @@ typedef struct {
     ngx_http_ag_entry_pt handler;
     void                *data;
 
+    /* The note borrows from the request, and is gone with the handler. */
+    ag_note_t note;
+    bool      traced; /* "running" has a trace, and an admin is to hear of it */
+
     /* The ledger's own. */
     ngx_http_ag_found_t found;
     ngx_queue_t         link;
     ngx_uint_t          calls;
+    bool                noted;
     ngx_msec_t          renewed;
     ngx_msec_t          closed;
     ngx_msec_t          offered; /* when the outcome was last sent */
     ag_str_t            outcome; /* the record to be left; empty to delete it */
-    uint8_t             running[AG_RECORD_HEAD_SIZE];
+    uint8_t             running[AG_RECORD_TRACED_SIZE];
     ag_str_t            key;
     u_char              key_bytes[NGX_HTTP_AG_FLEET_KEY_SIZE];
 } ngx_http_ag_entry_t;
@@ -80,11 +85,6 @@ bool ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry,
 
 /* The owner lets go of an entry that is idle or that it has closed. */
 void ngx_http_ag_entry_release(ngx_http_ag_entry_t *entry);
-
-/* Decrypts a found response into the pool.  False under another secret. */
-bool ngx_http_ag_entry_open(const ngx_http_ag_entry_t *entry,
-                            const ngx_http_ag_found_t *found, ngx_pool_t *pool,
-                            ag_response_t *response);
 
 /* After the Redis client is gone. */
 void ngx_http_ag_ledger_stop(void);

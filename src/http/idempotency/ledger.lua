@@ -54,9 +54,14 @@ if record == '' or record:sub(2, 2) == 'F' then
     return 0
 end
 
--- Any other outcome is left even where the claim has been lost.
-if present ~= claim and present ~= '' and present:sub(2, 2) ~= 'F' then
-    return 0
+-- Any other outcome is left even where the claim has been lost, and a late
+-- answer corrects an admin who has released the key.
+if present ~= claim and present ~= '' then
+    local state = present:sub(2, 2)
+
+    if state ~= 'F' and not (state == 'L' and record:find('^.[SN]')) then
+        return 0
+    end
 end
 
 redis.call('SET', key, record, 'PX', ttl)

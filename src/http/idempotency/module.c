@@ -2,6 +2,7 @@
 #include "http/conf.h"
 #include "http/fleet/fleet.h"
 #include "http/idempotency/once.h"
+#include "http/idempotency/outcomes.h"
 #include "http/selector_conf.h"
 
 
@@ -322,6 +323,15 @@ ngx_http_ag_once_init(ngx_conf_t *cf)
         ngx_http_ag_capture_install();
     }
 
+    return ngx_http_ag_outcomes_add_routes(cf);
+}
+
+
+static ngx_int_t
+ngx_http_ag_once_init_process(ngx_cycle_t *cycle)
+{
+    ngx_http_ag_sweep_start(cycle);
+
     return NGX_OK;
 }
 
@@ -357,5 +367,6 @@ ngx_module_t ngx_http_ag_idempotency_module = {
     .ctx = &ngx_http_ag_once_module_ctx,
     .commands = ngx_http_ag_once_commands,
     .type = NGX_HTTP_MODULE,
+    .init_process = ngx_http_ag_once_init_process,
     .exit_process = ngx_http_ag_once_exit_process,
 };

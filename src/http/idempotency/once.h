@@ -54,6 +54,7 @@ struct ngx_http_ag_once_s {
     ngx_http_ag_entry_t *entry;
     bool                 within_quota;
     bool                 takes_over;
+    ag_record_state_t    inherited; /* what to leave then, if nothing is sent */
     uint8_t              found_head[AG_RECORD_HEAD_SIZE];
     ngx_uint_t           found_status;
     ag_response_t        response;
@@ -63,6 +64,16 @@ struct ngx_http_ag_once_s {
 
     ngx_http_ag_capture_t *capture;
 };
+
+/* What names a record.  Under "dedupe=" the owner and the key are hashes. */
+typedef struct {
+    ag_str_t server;
+    ag_str_t owner;
+    ag_str_t key;
+    ag_str_t sandbox;
+    bool     dry;
+    bool     outsider;
+} ngx_http_ag_once_space_t;
 
 /* How far the request has got with the application. */
 typedef struct {
@@ -92,6 +103,12 @@ ngx_http_ag_once_holds_claim(const ngx_http_ag_once_t *once)
  * to make.
  */
 ngx_int_t ngx_http_ag_once_prepare(ngx_http_ag_once_t *once);
+
+/* The first name in "server_name". */
+ag_str_t ngx_http_ag_once_server(const ngx_http_request_t *r);
+
+ag_table_key_t ngx_http_ag_once_hash_name(
+    const ngx_http_ag_once_space_t *space);
 
 /* Makes once->entry, from a body that has been read. */
 ngx_int_t ngx_http_ag_once_name(ngx_http_ag_once_t *once);

@@ -255,12 +255,12 @@ ngx_http_ag_once_hash_caller(const ngx_http_ag_once_t *once)
 }
 
 
-static ag_str_t
-ngx_http_ag_once_server(const ngx_http_ag_once_t *once)
+ag_str_t
+ngx_http_ag_once_server(const ngx_http_request_t *r)
 {
     ngx_http_core_srv_conf_t *cscf;
 
-    cscf = ngx_http_get_module_srv_conf(once->rq->r, ngx_http_core_module);
+    cscf = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
 
     return ngx_http_ag_str(cscf->server_name);
 }
@@ -270,7 +270,7 @@ ngx_http_ag_once_server(const ngx_http_ag_once_t *once)
 static ag_str_t
 ngx_http_ag_once_host(const ngx_http_ag_once_t *once)
 {
-    ag_str_t            name = ngx_http_ag_once_server(once);
+    ag_str_t            name = ngx_http_ag_once_server(once->rq->r);
     ngx_http_request_t *r = once->rq->r;
 
     if (r->headers_in.host
@@ -311,6 +311,45 @@ ngx_http_ag_once_hash_request(const ngx_http_ag_once_t *once,
 }
 
 
+ag_table_key_t
+ngx_http_ag_once_hash_name(const ngx_http_ag_once_space_t *space)
+{
+    ag_table_key_t name;
+
+    const ag_str_t parts[] = { space->dry ? ag_literal("dry run")
+                                          : ag_literal("live"),
+                               space->server, space->owner, space->key,
+                               ag_string("rejected") };
+
+    name = ngx_http_ag_fleet_hash(parts, ag_countof(parts) - !space->outsider);
+
+    return space->sandbox.len ? ag_table_key_extend(name, &space->sandbox, 1)
+                              : name;
+}
+
+
+/* For an admin, should the outcome be unknown. */
+static void
+ngx_http_ag_once_describe(ngx_http_ag_once_t *once)
+{
+    ag_str_t  target = once->rq->subject.target;
+    ag_str_t *parts = once->entry->note.parts;
+
+    /* The cleanup may have to log the id, and can no longer make it. */
+    ag_trace_t trace = { ngx_http_ag_request_id(once->rq->r), ngx_time() };
+
+    once->entry->traced = !ngx_http_ag_once_is_dry(once)
+                          && ag_trace_write(&trace, once->entry->running);
+
+    parts[AG_NOTE_SERVER] = ngx_http_ag_once_server(once->rq->r);
+    parts[AG_NOTE_METHOD] = once->rq->subject.method;
+    parts[AG_NOTE_PATH] = ag_str_cut(&target, '?');
+    parts[AG_NOTE_KEY] = once->key;
+    parts[AG_NOTE_ACCOUNT] = once->account;
+    parts[AG_NOTE_SANDBOX] = once->rq->sandbox_name;
+}
+
+
 ngx_int_t
 ngx_http_ag_once_name(ngx_http_ag_once_t *once)
 {
@@ -322,14 +361,16 @@ ngx_http_ag_once_name(ngx_http_ag_once_t *once)
     /* Whom nginx has rejected can neither read nor take anyone else's keys. */
     bool outsider = (once->rq->rejected && once->account.len == 0);
 
-    const ag_str_t parts[] = {
-        ngx_http_ag_once_is_dry(once) ? ag_literal("dry run")
-                                      : ag_literal("live"),
-        ngx_http_ag_once_server(once),
-        (keyed && !outsider) ? once->account
-                             : ag_str(&record.caller, sizeof(record.caller)),
-        keyed ? once->key : ag_str(&record.request, sizeof(record.request)),
-        ag_string("rejected"),
+    const ngx_http_ag_once_space_t space = {
+        .server = ngx_http_ag_once_server(once->rq->r),
+        .owner = (keyed && !outsider)
+                     ? once->account
+                     : ag_str(&record.caller, sizeof(record.caller)),
+        .key =
+            keyed ? once->key : ag_str(&record.request, sizeof(record.request)),
+        .sandbox = once->rq->sandbox_name,
+        .dry = ngx_http_ag_once_is_dry(once),
+        .outsider = outsider,
     };
 
     token = ngx_http_ag_reservation_token(once->rq);
@@ -341,11 +382,7 @@ ngx_http_ag_once_name(ngx_http_ag_once_t *once)
 
     record.caller = ngx_http_ag_once_hash_caller(once);
 
-    name = ngx_http_ag_fleet_hash(parts, ag_countof(parts) - !outsider);
-
-    if (once->rq->sandbox_name.len) {
-        name = ag_table_key_extend(name, &once->rq->sandbox_name, 1);
-    }
+    name = ngx_http_ag_once_hash_name(&space);
 
     once->entry =
         ngx_http_ag_entry_create(keyed ? "i1:" : "d1:", name,
@@ -357,6 +394,8 @@ ngx_http_ag_once_name(ngx_http_ag_once_t *once)
     once->entry->record.request = record.request;
     once->entry->record.caller = record.caller;
     ngx_memcpy(once->entry->record.token, token, sizeof(record.token));
+
+    ngx_http_ag_once_describe(once);
 
     return NGX_OK;
 }
@@ -380,7 +419,7 @@ ngx_http_ag_once_charge(ngx_http_ag_once_t *once, ngx_http_ag_quota_t quota,
     const int64_t  terms[] = { quota, once->entry->ttl,
                                (int64_t) once->conf->max_stored };
     const ag_str_t parts[] = {
-        ag_str(terms, sizeof(terms)), ngx_http_ag_once_server(once),
+        ag_str(terms, sizeof(terms)), ngx_http_ag_once_server(once->rq->r),
         once->account.len ? once->account : ag_str(&network, sizeof(network))
     };
 

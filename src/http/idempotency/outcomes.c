@@ -1,0 +1,321 @@
+/* GET api/outcomes: the list of unknown outcomes, and the record of one key. */
+
+#include "http/idempotency/outcomes.h"
+#include "core/idempotency_key.h"
+#include "http/idempotency/once.h"
+
+
+#define NGX_HTTP_AG_PAGE     100
+#define NGX_HTTP_AG_MAX_PAGE 1000
+
+typedef struct {
+    ngx_uint_t offset;
+    ngx_uint_t limit;
+    json_int_t total;
+    json_t    *page;  /* null where a reply is awaited */
+    bool       stale; /* it had a member that is now dropped */
+} ngx_http_ag_listing_t;
+
+typedef struct {
+    ngx_http_ag_api_call_t *call;
+    ngx_http_ag_attempt_t   attempt;
+    size_t                  index;
+} ngx_http_ag_row_t;
+
+
+static void ngx_http_ag_outcomes_ask(ngx_http_ag_api_call_t *call);
+
+
+const char *
+ngx_http_ag_outcomes_state(ag_record_state_t state)
+{
+    switch (state) {
+
+    case AG_RECORD_RUNNING:
+        return "running";
+
+    case AG_RECORD_STORED:
+        return "stored";
+
+    case AG_RECORD_NOT_STORED:
+        return "not_stored";
+
+    case AG_RECORD_RELEASED:
+        return "released";
+
+    default:
+        return "unknown";
+    }
+}
+
+
+json_t *
+ngx_http_ag_outcomes_describe(ngx_http_ag_api_call_t         *call,
+                              const ngx_http_ag_outcome_id_t *id,
+                              const ngx_http_ag_outcome_t    *outcome)
+{
+    size_t  i;
+    json_t *object;
+
+    const ag_field_t texts[] = {
+        { ag_string("server"), outcome->note.parts[AG_NOTE_SERVER] },
+        { ag_string("method"), outcome->note.parts[AG_NOTE_METHOD] },
+        { ag_string("path"), outcome->note.parts[AG_NOTE_PATH] },
+        { ag_string("key"), outcome->note.parts[AG_NOTE_KEY] },
+        { ag_string("account"), outcome->note.parts[AG_NOTE_ACCOUNT] },
+        { ag_string("sandbox"), outcome->note.parts[AG_NOTE_SANDBOX] },
+        { ag_string("request_id"), outcome->trace.request_id },
+    };
+
+    const bool answered = (outcome->state == AG_RECORD_STORED
+                           || outcome->state == AG_RECORD_NOT_STORED);
+
+    object = json_pack(
+        "{ss% ss so* so so*}", "id", id->text, sizeof(id->text), "state",
+        ngx_http_ag_outcomes_state(outcome->state), "since",
+        outcome->trace.time ? ngx_http_ag_api_time(outcome->trace.time) : NULL,
+        "expires", ngx_http_ag_api_time(ngx_time() + outcome->left / 1000),
+        "status",
+        answered ? json_integer((json_int_t) outcome->record.number) : NULL);
+
+    for (i = 0; i < ag_countof(texts); i++) {
+        if (texts[i].value.len) {
+            (void) json_object_set_new(
+                object, (const char *) texts[i].name.data,
+                ngx_http_ag_api_string(call, texts[i].value));
+        }
+    }
+
+    return object;
+}
+
+
+static void
+ngx_http_ag_outcomes_answer(ngx_http_ag_api_call_t *call, json_t *page,
+                            json_int_t total)
+{
+    ngx_http_ag_api_answer(
+        call, NGX_HTTP_OK,
+        json_pack("{so sI}", "outcomes", page, "total", total));
+}
+
+
+static void
+ngx_http_ag_outcomes_row(void *data, const redisReply *reply)
+{
+    ngx_http_ag_row_t *row = data;
+
+    ngx_http_ag_listing_t     *listing = row->call->data;
+    ngx_http_ag_outcome_t      outcome;
+    ngx_http_ag_outcome_call_t c;
+
+    /* It may be listed a moment before its record says so. */
+    if (ngx_http_ag_outcome_read(&row->attempt.id, reply, &outcome)
+        && ngx_memcmp(outcome.record.token, row->attempt.token,
+                      AG_RECORD_TOKEN_SIZE)
+               == 0
+        && (outcome.state == AG_RECORD_UNKNOWN
+            || outcome.state == AG_RECORD_RUNNING))
+    {
+        (void) json_array_set_new(listing->page, row->index,
+                                  ngx_http_ag_outcomes_describe(
+                                      row->call, &row->attempt.id, &outcome));
+        return;
+    }
+
+    listing->stale = true;
+
+    ngx_http_ag_unknown_call(&c, "drop",
+                             ag_str(&row->attempt, sizeof(row->attempt)), 0);
+    ngx_http_ag_api_ask(row->call, true, &c.call);
+}
+
+
+static void
+ngx_http_ag_outcomes_listed(void *data, const redisReply *reply)
+{
+    ngx_http_ag_api_call_t *call = data;
+
+    size_t                     i;
+    ag_str_t                   member;
+    ngx_http_ag_row_t         *row;
+    ngx_http_ag_listing_t     *listing = call->data;
+    ngx_http_ag_outcome_call_t c;
+
+    if (reply->elements != 2) {
+        ngx_http_ag_api_answer(call, 0, NULL);
+        return;
+    }
+
+    listing->total = reply->element[0]->integer;
+
+    for (i = 0; i < reply->element[1]->elements; i++) {
+        member = ngx_ag_redis_text(reply->element[1]->element[i]);
+
+        if (member.len != sizeof(ngx_http_ag_attempt_t)) {
+            continue;
+        }
+
+        row = ngx_palloc(call->rq->r->pool, sizeof(ngx_http_ag_row_t));
+
+        if (!row || json_array_append_new(listing->page, json_null()) != 0) {
+            ngx_http_ag_api_answer(call, 0, NULL);
+            return;
+        }
+
+        row->call = call;
+        row->index = json_array_size(listing->page) - 1;
+        ngx_memcpy(&row->attempt, member.data, member.len);
+
+        ngx_http_ag_outcome_peek(&c, &row->attempt.id);
+        c.call.handler = ngx_http_ag_outcomes_row;
+        c.call.data = row;
+
+        ngx_http_ag_api_ask(call, true, &c.call);
+    }
+}
+
+
+static void
+ngx_http_ag_outcomes_gathered(ngx_http_ag_api_call_t *call)
+{
+    ngx_http_ag_listing_t *listing = call->data;
+
+    if (listing->stale) {
+        ngx_http_ag_outcomes_ask(call);
+
+    } else {
+        ngx_http_ag_outcomes_answer(call, json_incref(listing->page),
+                                    listing->total);
+    }
+}
+
+
+static void
+ngx_http_ag_outcomes_ask(ngx_http_ag_api_call_t *call)
+{
+    u_char                     offset[NGX_INT_T_LEN];
+    ngx_http_ag_listing_t     *listing = call->data;
+    ngx_http_ag_outcome_call_t c;
+
+    listing->stale = false;
+    (void) json_array_clear(listing->page);
+
+    ngx_http_ag_unknown_call(
+        &c, "list",
+        ag_str(offset, ngx_sprintf(offset, "%ui", listing->offset) - offset),
+        (int64_t) listing->limit);
+
+    c.call.handler = ngx_http_ag_outcomes_listed;
+    call->then = ngx_http_ag_outcomes_gathered;
+
+    ngx_http_ag_api_ask(call, true, &c.call);
+}
+
+
+static void
+ngx_http_ag_outcomes_found(void *data, const redisReply *reply)
+{
+    ngx_http_ag_api_call_t *call = data;
+
+    ngx_http_ag_outcome_t outcome;
+
+    if (ngx_http_ag_outcome_read(call->data, reply, &outcome)) {
+        ngx_http_ag_outcomes_answer(
+            call,
+            json_pack("[o]", ngx_http_ag_outcomes_describe(call, call->data,
+                                                           &outcome)),
+            1);
+
+    } else {
+        ngx_http_ag_outcomes_answer(call, json_array(), 0);
+    }
+}
+
+
+static void
+ngx_http_ag_outcomes_find(ngx_http_ag_api_call_t *call, ag_str_t key)
+{
+    u_char                     name[NGX_HTTP_AG_FLEET_KEY_SIZE];
+    ag_str_t                   server = ngx_http_ag_api_arg(call, "server");
+    ag_idempotency_key_t       parsed;
+    ngx_http_ag_outcome_id_t  *id;
+    ngx_http_ag_outcome_call_t c;
+
+    id = ngx_palloc(call->rq->r->pool, sizeof(ngx_http_ag_outcome_id_t));
+    if (id == NULL) {
+        ngx_http_ag_api_answer(call, 0, NULL);
+        return;
+    }
+
+    if (ag_idempotency_key_parse(key, &parsed)) {
+        key = ag_str(parsed.data, parsed.len);
+    }
+
+    ngx_strlow((u_char *) server.data, (u_char *) server.data, server.len);
+
+    *id = ngx_http_ag_outcome_id(ngx_http_ag_fleet_key(
+        name, "i1:",
+        ngx_http_ag_once_hash_name(&(ngx_http_ag_once_space_t){
+            .server =
+                server.len ? server : ngx_http_ag_once_server(call->rq->r),
+            .owner = ngx_http_ag_api_arg(call, "account"),
+            .key = key,
+            .sandbox = ngx_http_ag_api_arg(call, "sandbox") })));
+
+    ngx_http_ag_outcome_peek(&c, id);
+    c.call.handler = ngx_http_ag_outcomes_found;
+    call->data = id;
+
+    ngx_http_ag_api_ask(call, true, &c.call);
+}
+
+
+static void
+ngx_http_ag_outcomes_free(void *data)
+{
+    json_decref(((ngx_http_ag_listing_t *) data)->page);
+}
+
+
+void
+ngx_http_ag_outcomes_list(ngx_http_ag_api_call_t *call)
+{
+    ag_str_t               key = ngx_http_ag_api_arg(call, "key");
+    ngx_pool_cleanup_t    *cln;
+    ngx_http_ag_listing_t *listing;
+
+    if (key.len) {
+        ngx_http_ag_outcomes_find(call, key);
+        return;
+    }
+
+    if (ngx_http_ag_api_arg(call, "server").len
+        || ngx_http_ag_api_arg(call, "account").len
+        || ngx_http_ag_api_arg(call, "sandbox").len)
+    {
+        ngx_http_ag_api_reject(call, "\"server\", \"account\" and \"sandbox\" "
+                                     "say whose \"key\" it is; give that too.");
+        return;
+    }
+
+    cln =
+        ngx_pool_cleanup_add(call->rq->r->pool, sizeof(ngx_http_ag_listing_t));
+    if (cln == NULL) {
+        ngx_http_ag_api_answer(call, 0, NULL);
+        return;
+    }
+
+    call->data = listing = cln->data;
+    *listing = (ngx_http_ag_listing_t){ .limit = NGX_HTTP_AG_PAGE,
+                                        .page = json_array() };
+    cln->handler = ngx_http_ag_outcomes_free;
+
+    if (ngx_http_ag_api_number(call, "limit", NGX_HTTP_AG_MAX_PAGE,
+                               &listing->limit)
+        && ngx_http_ag_api_number(call, "offset", NGX_MAX_INT32_VALUE,
+                                  &listing->offset))
+    {
+        ngx_http_ag_outcomes_ask(call);
+    }
+}
