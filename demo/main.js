@@ -14,8 +14,11 @@ if (args.some((arg) => arg !== '--stay')) {
 async function stayUp(stage) {
   const interrupted = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
   console.log('\nTry the scenes yourself, and vary them:');
-  for (const { title, command } of scenes(stage)) console.log(`\n# ${title}\n${command}`);
-  console.log(`\nThe shop stays at ${stage.url} until Ctrl-C.`);
+  for (const { title, command, steps } of scenes(stage)) {
+    console.log(`\n# ${title}\n${command ?? steps.map(([, each]) => each).join('\n')}`);
+  }
+  console.log(`\nThe console is at ${stage.url}/guard/. Sign in as ops, with the token ${stage.token}`);
+  console.log(`The shop stays at ${stage.url} until Ctrl-C.`);
   await interrupted;
 }
 

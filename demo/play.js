@@ -70,21 +70,41 @@ function showRetries(text) {
 }
 
 function showMetrics(text) {
-  const series = [...parseMetrics(text)].filter(([name, value]) => value > 0 && !name.includes('_list_age_'));
+  const series = [...parseMetrics(text)].filter(([name, value]) => value > 0 && !name.includes('_list_'));
   for (const [name, value] of series) console.log(`   ${name} ${value}`);
   return Object.fromEntries(series);
 }
 
 const views = { answer: showAnswer, answers: showAnswers, retries: showRetries, metrics: showMetrics };
 
+const shell = (command) => output('sh', ['-c', command], { env: { ...process.env, no_proxy: '*' } });
+
+// Each of these two gives what was not as expected.
+
+async function playCommand({ command, view = 'answer', expect }) {
+  const got = views[view](await shell(command));
+  return Object.keys(expect).filter((name) => got[name] !== expect[name])
+    .map((name) => `${name} is ${got[name]}, not ${expect[name]}`);
+}
+
+async function playSteps({ steps }) {
+  const surprises = [];
+  for (const [caption, command, pattern] of steps) {
+    const text = await shell(command);
+    const response = text.startsWith('HTTP/') && parseResponse(text);
+    const shown = response ? `${answerOf(response)}   ${summarize(response)}` : text.trim();
+
+    printField(caption, shown.replaceAll('\n', `\n${' '.repeat(18)}`));
+    if (!pattern.test(shown)) surprises.push(`"${caption}" does not match ${pattern}`);
+  }
+  return surprises;
+}
+
 /** Runs a scene and shows it; gives whether it went as expected. */
-export async function play({ title, story, command, view = 'answer', expect }, number) {
-  const text = await output('sh', ['-c', command], { env: { ...process.env, no_proxy: '*' } });
+export async function play(scene, number) {
+  console.log(`\n${bold(`${number}. ${scene.title}`)}\n   ${scene.story}\n`);
 
-  console.log(`\n${bold(`${number}. ${title}`)}\n   ${story}\n`);
-  const got = views[view](text);
-
-  const surprises = Object.keys(expect).filter((name) => got[name] !== expect[name]);
-  for (const name of surprises) console.log(red(`   UNEXPECTED: ${name} is ${got[name]}, not ${expect[name]}`));
+  const surprises = await (scene.steps ? playSteps : playCommand)(scene);
+  for (const surprise of surprises) console.log(red(`   UNEXPECTED: ${surprise}`));
   return surprises.length === 0;
 }

@@ -1,8 +1,9 @@
 // Each scene is a shell command that ends in curl, and what it must get: one
-// answer, the statuses of several, or some metrics.
+// answer, the statuses of several, or some metrics.  Or it has steps, each with a
+// caption, a command and a pattern for what that gives.
 
 import { commandPath, userAgents } from '../t/lib/index.js';
-import { googleAddress, shopper } from './stage.js';
+import { googleAddress, newcomer, shopper } from './stage.js';
 
 const elsewhere = '198.51.100.7';
 const orderKey = 'teapot-for-the-office';
@@ -10,11 +11,14 @@ const orderKey = 'teapot-for-the-office';
 const curl = (userAgent, address, rest) =>
   `curl -si -A '${userAgent}' -H 'X-Forwarded-For: ${address}' ${rest}`;
 
-const signedOrder = (keyPath, url, product, options = '') =>
-  `'${commandPath}' sign --key '${keyPath}' --agent ${shopper} --method POST ${url}/orders |\n`
-    + curl(userAgents.browser, elsewhere, `-H @- ${options}-d product=${product} ${url}/orders`);
+const signed = (keyPath, agent, method, url, options = '') =>
+  `'${commandPath}' sign --key '${keyPath}' --agent ${agent} --method ${method} ${url} |\n`
+    + curl(userAgents.browser, elsewhere, `-H @- -X ${method} ${options}${url}`);
 
-export const scenes = ({ url, twinUrl, keyPath }) => [
+const signedOrder = (keyPath, url, product, options = '') =>
+  signed(keyPath, shopper, 'POST', `${url}/orders`, `${options}-d product=${product} `);
+
+const visitorScenes = ({ url, twinUrl, keyPath }) => [
   {
     title: 'A signed agent orders a kettle',
     story: 'It looks like a browser, but its signature fits a key that its operator publishes.',
@@ -62,7 +66,7 @@ export const scenes = ({ url, twinUrl, keyPath }) => [
   },
   {
     title: 'Prometheus asks the second machine',
-    story: "It has had half of the scraper's requests, and the retry. Zeros and the ages of lists are left out here.",
+    story: "It has had half of the scraper's requests, and the retry. Zeros and the health of lists are left out here.",
     command: `curl -s ${twinUrl}/metrics`,
     view: 'metrics',
     expect: {
@@ -72,3 +76,49 @@ export const scenes = ({ url, twinUrl, keyPath }) => [
     },
   },
 ];
+
+function adminScenes({ url, twinUrl, keyPath, token }) {
+  const api = (call, body) => `curl -s -H 'Authorization: Bearer ${token}' -X ${call.replace(' ', ` "${url}/guard/api/`)}"`
+    + (body ? ` -d '${JSON.stringify(body)}'` : '');
+  const first = (list, pattern) => `$(${api(`GET ${list}`)} | grep -Eo '${pattern}' | head -n 1)`;
+
+  const trial = (method, machine, options) => signed(keyPath, newcomer, method, `${machine}/orders`, options);
+  const sandbox = first('sandboxes', 'sb[0-9a-f]{24}');
+  const cancel = (machine) => signed(keyPath, shopper, 'DELETE', `${machine}/orders`);
+
+  return [
+    {
+      title: 'A new agent works on a copy of the shop',
+      story: 'Its sandbox has a state of its own, on either machine, which an admin can fork and delete.',
+      steps: [
+        ['it orders', trial('POST', url, '-d product=kettle '), /201.*"order":1,/s],
+        ['ops forks', api(`POST sandboxes/${sandbox}/fork`, { reason: 'try something' }), /parent/],
+        ['it orders more', trial('POST', twinUrl, '-d product=teapot '), /201.*"order":2,/s],
+        ['ops deletes', api(`DELETE sandboxes/${sandbox}`, { reason: 'done' }), /parent/],
+        ['its orders', trial('GET', url), /200.*\[\]/s],
+      ],
+    },
+    {
+      title: 'The trusted agent wants to cancel every order',
+      story: 'That needs a person. The grant is for those very bytes, once, on any machine.',
+      steps: [
+        ['it asks', cancel(url), /403.*approval_pending/s],
+        ['ops approves', api(`POST approvals/${first('approvals?state=pending', '[0-9a-f]{32}')}`,
+          { decision: 'approve', reason: 'the customer agrees' }), /approved/],
+        ['it asks again', cancel(twinUrl), /200.*"cancelled":3/s],
+      ],
+    },
+    {
+      title: 'An emergency: one switch stops the agents',
+      story: 'People and proven search engines go on.',
+      steps: [
+        ['ops locks', api('PUT lockdown', { mode: 'closed', reason: 'a flood of orders' }), /closed/],
+        ['the agent', signedOrder(keyPath, url, 'kettle'), /503.*lockdown/s],
+        ['a person', curl(userAgents.browser, elsewhere, `-d product=kettle ${url}/orders`), /201/],
+        ['ops lifts it', api('PUT lockdown', { mode: 'off', reason: 'it is over' }), /off/],
+      ],
+    },
+  ];
+}
+
+export const scenes = (stage) => [...visitorScenes(stage), ...adminScenes(stage)];

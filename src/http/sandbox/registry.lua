@@ -35,7 +35,7 @@ local function find(name)
 end
 
 local function last_expiry(key)
-    return redis.call('ZRANGE', key, -1, -1, 'WITHSCORES')[2]
+    return ('%d'):format(redis.call('ZRANGE', key, -1, -1, 'WITHSCORES')[2])
 end
 
 -- Also makes it the owner's.
