@@ -48,8 +48,9 @@ ngx_http_ag_await_approval(ngx_http_ag_request_t *rq)
 {
     ngx_int_t rc = ngx_http_ag_approval_await(rq);
 
-    if (rc == NGX_AGAIN && ngx_http_ag_approval_is_paused(rq)) {
+    if (rc == NGX_BUSY) {
         ngx_http_ag_idempotency_withdraw(rq);
+        return NGX_AGAIN;
     }
 
     return rc;

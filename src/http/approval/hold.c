@@ -228,15 +228,17 @@ ngx_http_ag_hold_pause(ngx_http_ag_approval_t *hold)
         return ngx_http_ag_hold_refuse(hold, NGX_HTTP_AG_APPROVAL_PENDING);
     }
 
-    if (rc == NGX_AGAIN) {
-        hold->stage = NGX_HTTP_AG_HOLD_PAUSED;
-        hold->has_paused = true;
-
-        ngx_http_ag_watch_start(&hold->watch, &hold->entry);
-        ngx_http_ag_approval_count_event(NGX_HTTP_AG_APPROVAL_PAUSED);
+    if (rc != NGX_AGAIN) {
+        return rc;
     }
 
-    return rc;
+    hold->stage = NGX_HTTP_AG_HOLD_PAUSED;
+    hold->has_paused = true;
+
+    ngx_http_ag_watch_start(&hold->watch, &hold->entry);
+    ngx_http_ag_approval_count_event(NGX_HTTP_AG_APPROVAL_PAUSED);
+
+    return NGX_BUSY;
 }
 
 
@@ -376,13 +378,6 @@ ngx_http_ag_approval_await(ngx_http_ag_request_t *rq)
     default:
         return ngx_http_ag_hold_refuse(hold, NGX_HTTP_AG_APPROVAL_UNAVAILABLE);
     }
-}
-
-
-bool
-ngx_http_ag_approval_is_paused(const ngx_http_ag_request_t *rq)
-{
-    return rq->approval && rq->approval->stage == NGX_HTTP_AG_HOLD_PAUSED;
 }
 
 
