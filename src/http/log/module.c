@@ -300,6 +300,10 @@ ngx_http_ag_log_index_variables(ngx_conf_t                  *cf,
         [NGX_HTTP_AG_LOG_ACTION] = ngx_string("agent_action"),
         [NGX_HTTP_AG_LOG_LIMIT] = ngx_string("agent_limit_status"),
         [NGX_HTTP_AG_LOG_IDEMPOTENCY] = ngx_string("agent_idempotency_status"),
+        [NGX_HTTP_AG_LOG_APPROVAL] = ngx_string("agent_approval"),
+        [NGX_HTTP_AG_LOG_APPROVAL_STATUS] = ngx_string("agent_approval_status"),
+        [NGX_HTTP_AG_LOG_SANDBOX] = ngx_string("agent_sandbox"),
+        [NGX_HTTP_AG_LOG_SANDBOX_PARENT] = ngx_string("agent_sandbox_parent"),
         [NGX_HTTP_AG_LOG_RULE] = ngx_string("agent_rule"),
     };
 

@@ -421,7 +421,7 @@ ngx_http_ag_scribe_signature(const ngx_http_ag_scribe_t *s)
 static void
 ngx_http_ag_scribe_identity(const ngx_http_ag_scribe_t *s)
 {
-    size_t              i;
+    size_t              i, end;
     const ag_subject_t *subject = &s->rq->subject;
 
     static const ag_str_t keys[] = {
@@ -436,12 +436,17 @@ ngx_http_ag_scribe_identity(const ngx_http_ag_scribe_t *s)
         [NGX_HTTP_AG_LOG_ACTION] = ag_string("\"action\":\""),
         [NGX_HTTP_AG_LOG_LIMIT] = ag_string("\"limit\":\""),
         [NGX_HTTP_AG_LOG_IDEMPOTENCY] = ag_string("\"idempotency\":\""),
+        [NGX_HTTP_AG_LOG_APPROVAL] = ag_string("\"approval\":\""),
+        [NGX_HTTP_AG_LOG_APPROVAL_STATUS] = ag_string("\"approval_status\":\""),
+        [NGX_HTTP_AG_LOG_SANDBOX] = ag_string("\"sandbox\":\""),
+        [NGX_HTTP_AG_LOG_SANDBOX_PARENT] = ag_string("\"sandbox_parent\":\""),
     };
 
     /* Without the guard, idempotency alone can have anything to say. */
     i = s->rq->identified ? 0 : NGX_HTTP_AG_LOG_IDEMPOTENCY;
+    end = s->rq->demand ? ag_countof(keys) : NGX_HTTP_AG_LOG_APPROVAL;
 
-    for (/* void */; i < ag_countof(keys); i++) {
+    for (/* void */; i < end; i++) {
         ag_json_member_string(s->out, keys[i],
                               ngx_http_ag_scribe_variable(s, i));
     }
