@@ -11,12 +11,14 @@ await withScope(async (scope) => {
   const nginx = await startBusyShop(scope, Number(process.argv[2] ?? 300));
   const browser = await startBrowser(scope, { args: ['--disable-lcd-text'] });
   const page = await browser.newPage({
-    viewport: { width: 1280, height: 940 },
+    viewport: { width: 1280, height: 1100 },
     httpCredentials: { username: 'ops', password: adminTokens.alice },
   });
 
   await page.goto(`${nginx.url}/guard/`);
   await page.getByLabel('5 min').check();
   await page.getByText('Each bar is 5 s').waitFor();
-  await page.screenshot({ path: join(root, 'docs/console.png') });
+
+  const { y } = await page.locator('#blocks').boundingBox();
+  await page.screenshot({ path: join(root, 'docs/console.png'), clip: { x: 0, y: 0, width: 1280, height: y } });
 });

@@ -44,7 +44,10 @@ const describeApproval = (approval) => [
   approval.unreadable
     ? el('p', {}, 'A request that cannot be read')
     : el('p', {}, el('b', {}, reveal(approval.method)), ' ', revealStart(approval.target)),
-  el('small', {}, dotted(approval.class && askerOf(approval), approval.account && revealStart(approval.account), ago(approval.created))),
+  el('small', {}, dotted(
+    approval.class && askerOf({ ...approval, operator: undefined }),
+    approval.account && revealStart(approval.account),
+    ago(approval.created))),
   approval.state !== 'pending' && el('small', {},
     el('span', `badge ${APPROVAL_TONES[approval.state] ?? 'plain'}`, approval.state), ' ', signature(approval.decision)),
 ];

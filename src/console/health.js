@@ -72,10 +72,9 @@ function showHealth(status) {
   };
 
   fill(byId('admin'), 'Signed in as ', el('b', {}, reveal(status.admin)));
-  fill(byId('health-whose'), `of ${status.host}`);
-  fill(byId('health'),
-    Object.entries(findings).map(([name, finding]) => findingRow(el('b', {}, name), finding)),
-    el('li', {}, el('small', {}, `Agent Guard ${status.version} on nginx ${status.nginx}`)));
+  fill(byId('health-whose'), `Machine: ${status.host}`);
+  fill(byId('health'), Object.entries(findings).map(([name, finding]) => findingRow(el('b', {}, name), finding)));
+  fill(byId('version'), `Agent Guard ${status.version} on nginx ${status.nginx}`);
   fill(byId('lists'), status.lists.sort((a, b) => order.indexOf(a.state) - order.indexOf(b.state)).map(listRow));
   byId('lists-details').hidden = status.lists.length === 0;
 }

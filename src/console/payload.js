@@ -2,7 +2,6 @@
 
 const JSON_TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\]:,]|[^\s{}[\]:,]+/g;
 const DEEPEST_INDENT = 12;
-const BYTES_IN_A_LINE = 16;
 
 /** @param {string} text */
 function isJson(text) {
@@ -95,11 +94,12 @@ const textView = (text) => el('pre', 'sheet exact', revealed(text, true));
 function bytesView(bytes) {
   /** @type {(n: number, digits: number) => string} */
   const hex = (n, digits) => n.toString(16).padStart(digits, '0');
+  const width = matchMedia('(max-width: 44rem)').matches ? 8 : 16;
   const lines = [];
 
-  for (let offset = 0; offset < bytes.length; offset += BYTES_IN_A_LINE) {
-    const line = [...bytes.subarray(offset, offset + BYTES_IN_A_LINE)];
-    const digits = line.map((byte) => hex(byte, 2)).join(' ').padEnd(3 * BYTES_IN_A_LINE);
+  for (let offset = 0; offset < bytes.length; offset += width) {
+    const line = [...bytes.subarray(offset, offset + width)];
+    const digits = line.map((byte) => hex(byte, 2)).join(' ').padEnd(3 * width);
     lines.push(`${hex(offset, 6)}  ${digits} ${String.fromCharCode(...line).replace(/[^!-~]/g, '.')}`);
   }
   return el('pre', 'sheet bytes', lines.join('\n'));

@@ -26,8 +26,7 @@ function showWhose({ scope, machines }) {
   const whose = byId('traffic-whose');
 
   whose.title = hosts.join(', ');
-  if (scope === 'machine') say(whose, `of ${hosts[0]} alone`);
-  else say(whose, `of the fleet${hosts.length ? `: ${hosts.length > 3 ? counted(hosts.length, 'machine') : whose.title}` : ''}`);
+  say(whose, scope === 'machine' ? `Only this machine: ${hosts[0]}` : `Whole fleet: ${counted(hosts.length, 'machine')}`);
 }
 
 /** @param {Traffic} traffic */
@@ -64,9 +63,8 @@ function showAgents({ agents }) {
     const meter = el('div', `meter ${agent.class}`);
     meter.style.width = `${((100 * agent.requests) / agents[0].requests).toFixed(1)}%`;
 
-    const name = el('b', { title: agent.operator }, agent.name ?? 'No name');
-    const kind = el('small', {}, dotted(agent.class, agent.purpose?.replace('_', ' ')));
-    return [[name, ' ', kind, meter], number(agent.requests), ...fates.cells(agent)];
+    const name = el('b', { title: dotted(agent.operator, agent.purpose).join('') }, agent.name ?? 'No name');
+    return [[name, ' ', el('small', {}, agent.class), meter], number(agent.requests), ...fates.cells(agent)];
   });
   const headings = ['Agent', 'Requests', ...fates.headings];
 
