@@ -38,7 +38,7 @@ async function open(t, { site = nginx, path = '/guard/', ...options } = {}) {
   });
 
   await page.goto(site.url.replace('127.0.0.1', 'shop.example') + path);
-  await page.getByText('Live', { exact: true }).waitFor();
+  await page.locator('#link.good').waitFor();
 
   const dialog = page.getByRole('dialog');
   return Object.assign(page, {
@@ -269,16 +269,17 @@ test("the fleet's challenges are shown", async (t) => {
 });
 
 test('with no Redis, under user= and another prefix, it shows traffic and a lost connection', async (t) => {
+  origin.serve('/who', ({ headers }) => (headers.cookie ? { headers: { 'x-user': 'ops' } } : { status: 401 }));
   const site = await startNginx(t, {
     workers: 1,
     http: 'agent_bot curl operator=curl purpose=tool;',
     server: `
       location /shop { agent_guard on; agent_rule deny purpose=tool; proxy_pass ${origin.url}; }
-      location = /who { internal; add_header X-User $cookie_user; return 204; }
-      location /a/b { auth_request /who; auth_request_set $who $sent_http_x_user; agent_admin user=$who; }`,
+      location = /who { internal; proxy_pass ${origin.url}; }
+      location /a/b { auth_request /who; auth_request_set $who $upstream_http_x_user; agent_admin user=$who; }`,
   });
   for (let i = 0; i < 3; i++) await site.request('/shop', tool);
-  const cookies = [{ name: 'user', value: 'ops', domain: 'shop.example', path: '/' }];
+  const cookies = [{ name: 'sid', value: '1', domain: 'shop.example', path: '/' }];
   const page = await open(t, { site, path: '/a/b', storageState: { cookies }, httpCredentials: undefined });
 
   await page.shows('#admin', 'Signed in as ops');
@@ -311,4 +312,8 @@ test('with no Redis, under user= and another prefix, it shows traffic and a lost
   await site.start();
   await page.refresh();
   await page.locator('#offline').waitFor({ state: 'hidden' });
+
+  await page.context().clearCookies();
+  await page.refresh();
+  await page.shows('#offline', 'You are no longer signed in.');
 });
