@@ -6,6 +6,7 @@ import {
   adminTokens, api, defer, startNginx, startOrigin, startRedis, thisFile, until, userAgents,
 } from './lib/index.js';
 import { order } from './lib/keyed-site.js';
+import { patience } from './lib/until.js';
 
 const origin = await startOrigin(thisFile);
 const nginx = await startApprover(thisFile, await startRedis(thisFile, { appendOnly: true }), origin, {
@@ -26,6 +27,7 @@ async function open(t, { site = nginx, path = '/guard/', ...options } = {}) {
   const page = await browser.newPage({ httpCredentials: { username: 'any', password: adminTokens.alice }, ...options });
   const faults = [];
 
+  page.setDefaultTimeout(patience);
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('dialog', (dialog) => faults.push(dialog.message()));
   page.on('console', (message) => /^Failed to load resource/.test(message.text()) || faults.push(message.text()));
@@ -50,7 +52,8 @@ async function open(t, { site = nginx, path = '/guard/', ...options } = {}) {
     async confirm(name, reason) {
       await dialog.getByLabel('Reason').fill(reason);
       await page.press(name, 'dialog');
-      await dialog.waitFor({ state: 'detached' });
+      await page.waitForFunction(() => document.querySelector('dialog [role=alert]')?.hidden !== true);
+      assert.deepEqual(await dialog.getByRole('alert').allTextContents(), []);
     },
   });
 }
@@ -121,6 +124,7 @@ test('a body is laid out with nothing lost, changed or hidden', async (t) => {
     [form, 'a=1+2&%61=%0A=&&b=%ff', '|a|1 2|sent as 1+2|a|sent as %61«repeated»|«LF»=|sent as %0A=|«empty»|«no value»'
       + '|b|%ff«cannot be decoded»'],
     ['text/plain', `\ufeffone\r\n${'\n'.repeat(500)}two\0`, '«U+FEFF»one«CR»«LF ×501»\ntwo«NUL»'],
+    ['text/plain', `\\u${'\x01é'.repeat(5000)}`, `\\\\u${'\\u{0001}\\u{00E9}'.repeat(5000)}`],
     ['application/json', Buffer.from([0x22, 0xe9, 0x80, 0x22]), '"é«U+0080»"'],
   ].map(([type, body, shown]) => ({ request: posted(type, body), shown }));
 
@@ -275,7 +279,7 @@ test('with no Redis, under user= and another prefix, it shows traffic and a lost
     http: 'agent_bot curl operator=curl purpose=tool;',
     server: `
       location /shop { agent_guard on; agent_rule deny purpose=tool; proxy_pass ${origin.url}; }
-      location = /who { internal; proxy_pass ${origin.url}; }
+      location = /who { proxy_pass ${origin.url}; proxy_pass_request_body off; proxy_set_header Content-Length ""; }
       location /a/b { auth_request /who; auth_request_set $who $upstream_http_x_user; agent_admin user=$who; }`,
   });
   for (let i = 0; i < 3; i++) await site.request('/shop', tool);

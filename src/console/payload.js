@@ -3,6 +3,9 @@
 const JSON_TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\]:,]|[^\s{}[\]:,]+/g;
 const DEEPEST_INDENT = 12;
 
+/** What may need elements of its own, and how much of each a browser draws in a moment. */
+const COSTLY = /** @type {const} */ ([[/[^ -~]|%[\da-f]{2}|\\u/gi, 8000], [/[,:[{]/g, 20_000], [/&/g, 2000]]);
+
 /** @param {string} text */
 function isJson(text) {
   try {
@@ -90,6 +93,13 @@ function formView(text) {
 /** @param {string} text */
 const textView = (text) => el('pre', 'sheet exact', revealed(text, true));
 
+/**
+ * One piece of plain ASCII, which no body can make slow to draw.
+ * @param {string} text
+ */
+const escapedView = (text) => el('pre', 'sheet exact', text.replace(/[^ -[\]-~]/gu,
+  (character) => (character === '\\' ? '\\\\' : `\\u{${codePoint(character).slice(2)}}`)));
+
 /** @param {Uint8Array} bytes */
 function bytesView(bytes) {
   /** @type {(n: number, digits: number) => string} */
@@ -119,6 +129,11 @@ function viewsOf(approval) {
   /** @type {Record<string, () => HTMLElement>} */
   const views = {};
   const warnings = [];
+
+  if (COSTLY.some(([pattern, most]) => (body.match(pattern)?.length ?? 0) > most)) {
+    views.Escaped = () => escapedView(body);
+    warnings.push('The body is too intricate to lay out quickly. Here all but ASCII is written as \\u{…}, and \\ as \\\\.');
+  }
 
   if (approval.body_base64) {
     warnings.push('The body is not UTF-8. Its text is read as Latin-1; the bytes are exact.');
