@@ -3,6 +3,7 @@
 /**
  * @typedef {object} Sandbox
  * @property {string} name
+ * @property {boolean} [current] its owner's requests go to it
  * @property {string} [parent]
  * @property {string} [agent]
  * @property {string} [account]
@@ -25,6 +26,7 @@ function manageSandbox(sandbox) {
       ['Last used', moment(sandbox.used)],
       ['Expires', moment(sandbox.expires)],
     ]),
+    el('p', 'muted', "A fork takes its owner's requests over, and this one stays as a snapshot."),
     reasonField(),
   ], [{
     label: 'Delete',
@@ -46,8 +48,8 @@ function startSandboxes() {
     name: 'sandboxes',
     empty: 'No agent has a sandbox.',
     key: (sandbox) => sandbox.name,
-    describe: ({ name, parent, agent, account, used }) => [
-      el('p', {}, revealCode(name)),
+    describe: ({ name, current, parent, agent, account, used }) => [
+      el('p', {}, revealCode(name), ' ', !current && el('span', 'badge plain', 'snapshot')),
       el('small', {}, dotted(reveal(agent), account && revealStart(account), parent && 'a fork', used && `used ${ago(used)}`)),
     ],
     actions: { Manage: manageSandbox },
