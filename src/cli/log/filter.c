@@ -211,6 +211,28 @@ ag_log_filter_may_match(const ag_log_filter_t *filter, ag_str_t text)
 }
 
 
+/*
+ * A request's id finds the decision on it too, and an approval's all of them.
+ */
+static bool
+ag_log_filter_has_id(const ag_log_filter_t *filter, const ag_str_t *fields)
+{
+    size_t i;
+
+    static const ag_log_field_t ids[] = { AG_FIELD_ID, AG_FIELD_APPROVAL,
+                                          AG_FIELD_ADMIN_TARGET,
+                                          AG_FIELD_ADMIN_REQUEST };
+
+    for (i = 0; i < ag_countof(ids); i++) {
+        if (ag_log_spellings_pass(&filter->id, fields[ids[i]], ag_str_equal)) {
+            return true;
+        }
+    }
+
+    return false;
+}
+
+
 bool
 ag_log_filter_match(const ag_log_filter_t *filter,
                     const ag_log_record_t *record)
@@ -218,8 +240,7 @@ ag_log_filter_match(const ag_log_filter_t *filter,
     const ag_str_t *fields = record->fields;
 
     return (record->kind == AG_LOG_INTENT || record->kind == AG_LOG_OUTCOME)
-           && ag_log_spellings_pass(&filter->id, fields[AG_FIELD_ID],
-                                    ag_str_equal)
+           && ag_log_filter_has_id(filter, fields)
            && ag_log_spellings_pass(&filter->session, fields[AG_FIELD_SESSION],
                                     ag_str_equal)
            && ag_log_spellings_pass(&filter->idempotency_key,

@@ -28,7 +28,7 @@ enum {
 #define AG_FILTER_OPTION_LIST                                                  \
     { "secret", "FILE", "the fleet's secret; again for an older one",          \
       false, true },                                                           \
-    { "id", "ID", "one request", false, false },                               \
+    { "id", "ID", "one request, or one approval", false, false },              \
     { "ip", "ADDRESS", "a client's address, or a CIDR range", false, false },  \
     { "account", "VALUE", "an account, or its fp: form", false, false },       \
     { "session", "VALUE", "a session, or its fp: form", false, false },        \

@@ -69,6 +69,17 @@ static const ag_scan_member_t ag_log_labels_members[] = {
     { .name.len = 0 },
 };
 
+static const ag_scan_member_t ag_log_admin_members[] = {
+    ag_member("user", STRING, ADMIN),
+    ag_member("change", STRING, ADMIN_CHANGE),
+    ag_member("target", STRING, ADMIN_TARGET),
+    ag_member("decision", STRING, ADMIN_DECISION),
+    ag_member("mode", STRING, ADMIN_DECISION),
+    ag_member("reason", STRING, ADMIN_REASON),
+    ag_member("request_id", STRING, ADMIN_REQUEST),
+    { .name.len = 0 },
+};
+
 static const ag_scan_member_t ag_log_agent_guard_members[] = {
     ag_member("version", NUMBER, VERSION),
     ag_member("class", STRING, CLASS),
@@ -78,6 +89,8 @@ static const ag_scan_member_t ag_log_agent_guard_members[] = {
     ag_member("signer", STRING, SIGNER),
     ag_member("signer_key", STRING, SIGNER_KEY),
     ag_member("idempotency", STRING, IDEMPOTENCY),
+    ag_member("approval", STRING, APPROVAL),
+    ag_member("sandbox", STRING, SANDBOX),
     ag_member("contact", STRING, CONTACT),
     ag_member("domain", STRING, BOT_DOMAIN),
     ag_member("refusal", STRING, REFUSAL),
@@ -88,6 +101,7 @@ static const ag_scan_member_t ag_log_agent_guard_members[] = {
     ag_member("session", STRING, SESSION),
     ag_member("idempotency_key", STRING, IDEMPOTENCY_KEY),
     ag_member("upstream", ARRAY, UPSTREAM),
+    ag_object("admin", ag_log_admin_members),
     ag_member("sealed_signature", STRING, SEALED_SIGNATURE),
     ag_member("sealed_body", STRING, SEALED_BODY),
     ag_member("key", STRING, KEY),

@@ -41,7 +41,15 @@ typedef enum {
     AG_FIELD_USER,          /* user.id */
     AG_FIELD_RULE,          /* rule.id */
     AG_FIELD_ACCOUNT_LABEL, /* labels.account */
+    AG_FIELD_ADMIN,         /* agent_guard.admin.user */
+    AG_FIELD_ADMIN_CHANGE,  /* and so on */
+    AG_FIELD_ADMIN_TARGET,
+    AG_FIELD_ADMIN_DECISION, /* or mode */
+    AG_FIELD_ADMIN_REASON,
+    AG_FIELD_ADMIN_REQUEST, /* request_id */
     AG_FIELD_VERSION,
+    AG_FIELD_APPROVAL,
+    AG_FIELD_SANDBOX,
     AG_FIELD_CLASS,
     AG_FIELD_REASON,
     AG_FIELD_BOT, /* agent_guard.name */

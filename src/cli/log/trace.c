@@ -153,6 +153,13 @@ ag_trace_print_row(ag_trace_t *trace, const ag_log_request_t *request)
     ag_trace_print_part("\n    resolved to: ", fields[AG_FIELD_RESOLVED_PATH]);
     ag_trace_print_part("\n    would be refused: ",
                         fields[AG_FIELD_DRY_REFUSAL]);
+    ag_trace_print_part("\n    approval: ", fields[AG_FIELD_APPROVAL]);
+    ag_trace_print_part("\n    in the sandbox: ", fields[AG_FIELD_SANDBOX]);
+    ag_trace_print_part("\n    admin: ", fields[AG_FIELD_ADMIN]);
+    ag_trace_print_part(", ", fields[AG_FIELD_ADMIN_CHANGE]);
+    ag_trace_print_part(" ", fields[AG_FIELD_ADMIN_TARGET]);
+    ag_trace_print_part(" ", fields[AG_FIELD_ADMIN_DECISION]);
+    ag_trace_print_part("\n    reason: ", fields[AG_FIELD_ADMIN_REASON]);
     ag_trace_print_part("\n    body: ", ag_trace_body(trace, request->first));
     putchar('\n');
 }
