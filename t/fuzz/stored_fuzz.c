@@ -18,13 +18,34 @@
 static void
 check_record(ag_str_t bytes)
 {
-    uint8_t     head[AG_RECORD_HEAD_SIZE];
+    uint8_t     again[AG_RECORD_TRACED_SIZE];
+    ag_trace_t  trace;
     ag_record_t record;
 
-    if (ag_record_read(bytes, &record)) {
-        ag_record_write(&record, head);
-        assert(ag_str_starts(bytes, ag_str(head, sizeof(head))));
+    if (!ag_record_read(bytes, &record)) {
+        return;
     }
+
+    (void) ag_record_is_silent(&record, 0);
+
+    ag_record_write(&record, again);
+    assert(ag_str_starts(bytes, ag_str(again, AG_RECORD_HEAD_SIZE)));
+
+    if (ag_trace_read(bytes, &trace)) {
+        assert(ag_trace_write(&trace, again));
+        assert(ag_str_starts(bytes, ag_str(again, sizeof(again))));
+    }
+}
+
+
+static void
+check_note(ag_str_t bytes)
+{
+    uint8_t   again[AG_NOTE_MAX_SIZE];
+    ag_note_t note;
+
+    assert(!ag_note_read(bytes, &note)
+           || ag_str_starts(bytes, ag_note_write(&note, again)));
 }
 
 
@@ -84,6 +105,7 @@ void
 fuzz_one(ag_str_t input)
 {
     check_record(input);
+    check_note(input);
     check_response(input);
 
     if (ag_str_starts(input, ag_literal("agent"))) {
