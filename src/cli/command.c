@@ -258,8 +258,8 @@ ag_command_print_json(json_t *json)
         return false;
     }
 
-    /* main() looks for errors on stdout. */
-    (void) json_dumpf(json, stdout, JSON_INDENT(2));
+    /* In ASCII, for a terminal's sake.  main() looks for errors on stdout. */
+    (void) json_dumpf(json, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     (void) putchar('\n');
 
     json_decref(json);

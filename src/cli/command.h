@@ -54,15 +54,23 @@ struct ag_command_s {
     size_t             noptions;
 
     ag_exit_t (*run)(const ag_call_t *call);
+    const void *data; /* for "run" */
 };
 
+extern const ag_command_t ag_approvals_command;
+extern const ag_command_t ag_block_command;
 extern const ag_command_t ag_keygen_command;
+extern const ag_command_t ag_lockdown_command;
 extern const ag_command_t ag_log_summary_command;
 extern const ag_command_t ag_log_trace_command;
 extern const ag_command_t ag_log_verify_command;
+extern const ag_command_t ag_outcomes_command;
 extern const ag_command_t ag_report_command;
+extern const ag_command_t ag_sandboxes_command;
 extern const ag_command_t ag_secret_command;
 extern const ag_command_t ag_sign_command;
+extern const ag_command_t ag_status_command;
+extern const ag_command_t ag_token_command;
 
 
 /*

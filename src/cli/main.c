@@ -10,10 +10,11 @@
 
 
 static const ag_command_t *const ag_commands[] = {
-    &ag_secret_command,    &ag_keygen_command,
-    &ag_sign_command,      &ag_log_verify_command,
-    &ag_log_trace_command, &ag_log_summary_command,
-    &ag_report_command,    NULL,
+    &ag_secret_command,     &ag_keygen_command,    &ag_sign_command,
+    &ag_log_verify_command, &ag_log_trace_command, &ag_log_summary_command,
+    &ag_report_command,     &ag_token_command,     &ag_status_command,
+    &ag_approvals_command,  &ag_lockdown_command,  &ag_block_command,
+    &ag_outcomes_command,   &ag_sandboxes_command, NULL,
 };
 
 
@@ -124,7 +125,7 @@ main(int argc, char **argv)
         return AG_EXIT_FAILURE;
     }
 
-    /* For the bars of charts. */
+    /* For the bars of charts, and the letters of a client's text. */
     (void) setlocale(LC_CTYPE, "");
 
     status = ag_main_run(argc, argv);
