@@ -33,14 +33,18 @@ ngx_http_ag_refusal_json(ag_buffer_t *out, const ngx_http_ag_refusal_t *refusal,
 }
 
 
-static void
-ngx_http_ag_refusal_html_contact(ag_buffer_t *out, ag_str_t contact)
+void
+ngx_http_ag_refusal_add_contact(ag_buffer_t *out, ag_str_t contact)
 {
     ag_str_t rest = contact;
 
     /* A link of another scheme might run in the site's origin. */
     static const ag_str_t linked[] = { ag_string("mailto"), ag_string("https"),
                                        ag_string("tel") };
+
+    if (contact.len == 0) {
+        return;
+    }
 
     ag_buffer_add(out, ag_literal("<p>Contact: <a"));
 
@@ -76,9 +80,16 @@ ngx_http_ag_refusal_html(ag_buffer_t *out, const ngx_http_ag_refusal_t *refusal,
         (int) refusal->status, refusal->title, refusal->title, refusal->detail,
         refusal->code, (int) id->len, id->data);
 
-    if (contact.len) {
-        ngx_http_ag_refusal_html_contact(out, contact);
-    }
+    ngx_http_ag_refusal_add_contact(out, contact);
+}
+
+
+bool
+ngx_http_ag_refusal_is_html(ngx_http_request_t *r)
+{
+    ngx_table_elt_t *accept = ngx_http_ag_header_find(r, ag_literal("accept"));
+
+    return accept && ag_accept_prefers_html(ngx_http_ag_str(accept->value));
 }
 
 
@@ -88,7 +99,6 @@ ngx_http_ag_refusal_problem(ngx_http_ag_request_t *rq, ngx_str_t *type,
 {
     ag_pool_t                  pool;
     ag_buffer_t                out;
-    ngx_table_elt_t           *accept;
     ngx_http_request_t        *r = rq->r;
     ngx_http_ag_main_conf_t   *mcf;
     ngx_http_variable_value_t *id;
@@ -103,9 +113,7 @@ ngx_http_ag_refusal_problem(ngx_http_ag_request_t *rq, ngx_str_t *type,
     pool = ngx_http_ag_pool(r->pool);
     out = ag_buffer_create(&pool, NGX_HTTP_AG_REFUSAL_SIZE);
 
-    accept = ngx_http_ag_header_find(r, ag_literal("accept"));
-
-    if (accept && ag_accept_prefers_html(ngx_http_ag_str(accept->value))) {
+    if (ngx_http_ag_refusal_is_html(r)) {
         ngx_str_set(type, "text/html");
         ngx_http_ag_refusal_html(&out, rq->refusal, id,
                                  ngx_http_ag_site_contact(r));
@@ -158,7 +166,18 @@ ngx_http_ag_refusal_send(ngx_http_ag_request_t *rq)
     rq->refused = true;
     rq->answered = true;
 
-    if (ngx_http_ag_refusal_has_error_page(r, refusal->status)) {
+    if (refusal->body == NGX_HTTP_AG_BODY_PAGE) {
+        ngx_str_set(&type, "text/html");
+        ngx_str_set(&r->headers_out.charset, "utf-8");
+        body.value = ngx_http_ag_ngx_str(refusal->page);
+
+#if (NGX_HTTP_GZIP)
+        /* In a flood, compressing it would cost many times all the rest. */
+        r->gzip_tested = 1;
+        r->gzip_ok = 0;
+#endif
+
+    } else if (ngx_http_ag_refusal_has_error_page(r, refusal->status)) {
 
         /* A named location would otherwise be sent the refused write. */
         if (r->method != NGX_HTTP_HEAD) {
@@ -216,6 +235,13 @@ ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
     {
         r->headers_out.status = rq->refusal->status;
         r->headers_out.status_line.len = 0;
+    }
+
+    /* The site's own policy is for its own pages, and would stop the script. */
+    if (rq->refused && rq->refusal->body == NGX_HTTP_AG_BODY_PAGE) {
+        ngx_http_ag_header_remove(r, ag_literal("Content-Security-Policy"));
+        ngx_http_ag_header_remove(
+            r, ag_literal("Content-Security-Policy-Report-Only"));
     }
 
     for (i = 0; rq->refused && i < NGX_HTTP_AG_REFUSAL_HEADERS; i++) {
