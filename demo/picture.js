@@ -1,11 +1,10 @@
 // Takes docs/console.png: sends a shop five minutes of traffic, and then opens its console.
-// It needs ImageMagick.
 //
 //   node demo/picture.js [SECONDS]
 
 import { join } from 'node:path';
 import { startBrowser } from '../t/lib/browser.js';
-import { adminTokens, output, root, withScope } from '../t/lib/index.js';
+import { adminTokens, root, withScope } from '../t/lib/index.js';
 import { startBusyShop } from './busy-shop.js';
 
 const path = join(root, 'docs/console.png');
@@ -24,5 +23,4 @@ await withScope(async (scope) => {
 
   const { y } = await page.locator('#blocks').boundingBox();
   await page.screenshot({ path, clip: { x: 0, y: 0, width: 1280, height: y } });
-  await output('convert', [path, '-strip', '+dither', '-colors', '256', `PNG8:${path}`]);
 });

@@ -93,8 +93,8 @@ ag_history_age(ag_history_t *history)
     for (i = 0; i < history->capacity; i++) {
         head = &history->heads[i];
 
-        if (head->weight && memcmp(history->rows[i].cells, none, sizeof(none)))
-        {
+        if (head->weight
+            && memcmp(history->rows[i].cells, none, sizeof(none)) != 0) {
             head->weight -= head->weight / 2;
 
         } else {
