@@ -88,3 +88,35 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.instance }} has given up a post to its webhook."
+
+      - alert: AgentGuardApprovalsRefused
+        expr: increase(agent_guard_approval_requests_total{status=~"queue_full|unavailable",mode="on"}[10m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} could not put a request up for approval: {{ $labels.status }}."
+
+      - alert: AgentGuardSandboxesRefused
+        expr: increase(agent_guard_sandbox_requests_total{result=~"full|unavailable"}[10m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} could not give an agent a sandbox: {{ $labels.result }}."
+
+      - alert: AgentGuardLockdown
+        expr: max by (job) (agent_guard_bans{kind="lockdown"}) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "A lockdown is in force."
+
+      - alert: AgentGuardBansNotShared
+        expr: agent_guard_bans_unshared > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "A change of lockdown or blocks on {{ $labels.instance }} has not reached the fleet."
+
+      - alert: AgentGuardBansNotSaved
+        expr: agent_guard_bans_unsaved == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot save its lockdown and blocks."
