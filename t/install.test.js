@@ -74,6 +74,13 @@ test("files go under DESTDIR, to PREFIX and to nginx's own directories, and all 
   }
 });
 
+test('nothing is installed into an nginx that cannot load it', async () => {
+  const dir = tempDir();
+  const other = script(`echo "configure arguments: --prefix=${dir}"; [ "$1" != -t ]`);
+  await assert.rejects(release().make('install', `PREFIX=${dir}`, `NGINX=${other}`), /cannot load this build/);
+  assert.deepEqual(await filesUnder(dir), []);
+});
+
 test("an upgrade renews the catalog and the presets, and keeps the operator's edits", async (t) => {
   const { dir, make } = release();
   const { conf, settings, dir: prefix } = place();
