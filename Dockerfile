@@ -24,7 +24,7 @@ FROM nginx:${NGINX_TAG}
 # The image has the other libraries, for its own curl and nginx.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates curl libjansson4 \
-        '?name(^libsodium[0-9]+$)' \
+        libsodium23 \
  && rm -rf /var/lib/apt/lists/*
 
 COPY --from=build /staged/ /
