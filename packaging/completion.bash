@@ -33,6 +33,12 @@ _agent_guard() {
     elif [[ $word == -* ]]; then
         choices=$(sed -n 's/^  \(--[a-z0-9-]*\) .*/\1/p' <<<"$help")
 
+    elif choices=$(grep -oE '(\[|\| )[a-z_]+' <<<"${help%%$'\n\n'*}" | tr -d '[| '); [[ $choices ]]; then
+        # A command with verbs takes one, and no file.
+        for name in $choices; do
+            [[ " $typed" != *" $name "* ]] || choices=''
+        done
+
     else
         compopt -o default 2>/dev/null
     fi

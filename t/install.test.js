@@ -198,10 +198,12 @@ async function complete(line) {
   return printed.split(/\s/).filter(Boolean).sort();
 }
 
-test('bash completes every command and option', async () => {
+test('bash completes every command, verb and option', async () => {
   const all = await helps();
   assert.deepEqual(await complete(''), [...new Set(all.map(([name]) => name.split(' ')[0]))].sort());
   assert.deepEqual(await complete('--json log '), ['summary', 'trace', 'verify']);
+  assert.deepEqual(await complete('lockdown --ttl 5m '), ['closed', 'off', 'read_only', 'show']);
+  assert.deepEqual(await complete('approvals deny '), []);
   assert.deepEqual(await complete('sign --no'), ['--no-nonce']);
   assert.deepEqual(await complete('sign --label --'), []);
 
