@@ -77,6 +77,9 @@ function showMetrics(text) {
 
 const views = { answer: showAnswer, answers: showAnswers, retries: showRetries, metrics: showMetrics };
 
+/** The first two lines of a command's output, on one. */
+const gistOf = (text) => text.trim().split('\n', 2).map((line) => line.replace(/ {2,}/, ': ')).join(', ');
+
 const shell = (command) => output('sh', ['-c', command], { env: { ...process.env, no_proxy: '*' } });
 
 // Each of these two gives what was not as expected.
@@ -92,9 +95,9 @@ async function playSteps({ steps }) {
   for (const [caption, command, pattern] of steps) {
     const text = await shell(command);
     const response = text.startsWith('HTTP/') && parseResponse(text);
-    const shown = response ? `${answerOf(response)}   ${summarize(response)}` : text.trim();
+    const shown = response ? `${answerOf(response)}   ${summarize(response)}` : gistOf(text);
 
-    printField(caption, shown.replaceAll('\n', `\n${' '.repeat(18)}`));
+    printField(caption, shown);
     if (!pattern.test(shown)) surprises.push(`"${caption}" does not match ${pattern}`);
   }
   return surprises;

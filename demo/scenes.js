@@ -2,7 +2,8 @@
 // answer, the statuses of several, or some metrics.  Or it has steps, each with a
 // caption, a command and a pattern for what that gives.
 
-import { commandPath, userAgents } from '../t/lib/index.js';
+import { join } from 'node:path';
+import { commandPath, root, userAgents } from '../t/lib/index.js';
 import { googleAddress, newcomer, shopper } from './stage.js';
 
 const elsewhere = '198.51.100.7';
@@ -77,48 +78,65 @@ const visitorScenes = ({ url, twinUrl, keyPath }) => [
   },
 ];
 
-function adminScenes({ url, twinUrl, keyPath, token }) {
-  const api = (call, body) => `curl -s -H 'Authorization: Bearer ${token}' -X ${call.replace(' ', ` "${url}/guard/api/`)}"`
-    + (body ? ` -d '${JSON.stringify(body)}'` : '');
-  const first = (list, pattern) => `$(${api(`GET ${list}`)} | grep -Eo '${pattern}' | head -n 1)`;
+function scenesInSteps({ url, twinUrl, keyPath, token }) {
+  const admin = (words) => `AGENT_GUARD_TOKEN=${token} '${commandPath}' ${words} --url ${url}/guard/`;
+  const first = (list, pattern) => `$(${admin(`${list} --json`)} | grep -Eo '${pattern}' | head -n 1)`;
+  const sandbox = first('sandboxes list', 'sb[0-9a-f]{24}');
+  const approval = first('approvals list --state pending', '[0-9a-f]{32}');
 
+  const person = (rest) => curl(userAgents.browser, elsewhere, rest);
   const trial = (method, machine, options) => signed(keyPath, newcomer, method, `${machine}/orders`, options);
-  const sandbox = first('sandboxes', 'sb[0-9a-f]{24}');
   const cancel = (machine) => signed(keyPath, shopper, 'DELETE', `${machine}/orders`);
+  const pass = `$('${process.execPath}' '${join(root, 'demo/solve.js')}' ${url}/offers)`;
 
   return [
     {
-      title: 'A new agent works on a copy of the shop',
-      story: 'Its sandbox has a state of its own, on either machine, which an admin can fork and delete.',
+      title: 'The offers cost a little work',
+      story: 'A browser does it by itself, and a script plays its part here. The pass is good on either machine.',
       steps: [
-        ['it orders', trial('POST', url, '-d product=kettle '), /201.*"order":1,/s],
-        ['ops forks', api(`POST sandboxes/${sandbox}/fork`, { reason: 'try something' }), /parent/],
-        ['it orders more', trial('POST', twinUrl, '-d product=teapot '), /201.*"order":2,/s],
-        ['ops deletes', api(`DELETE sandboxes/${sandbox}`, { reason: 'done' }), /parent/],
-        ['its orders', trial('GET', url), /200.*\[\]/s],
+        ['with no pass', person(`${url}/offers`), /403.*challenge_required/],
+        ['with a pass', person(`-b "${pass}" ${twinUrl}/offers`), /200.*"price":29/],
+      ],
+    },
+    {
+      title: 'A new agent works on a copy of the shop',
+      story: 'Its sandbox has a state of its own, on either machine. An admin can fork it, and delete it.',
+      steps: [
+        ['it orders', trial('POST', url, '-d product=kettle '), /201.*"order":1,/],
+        ['ops forks', admin(`sandboxes fork ${sandbox} --reason 'try something'`), /parent/],
+        ['it orders more', trial('POST', twinUrl, '-d product=teapot '), /201.*"order":2,/],
+        ['ops deletes', admin(`sandboxes delete ${sandbox} --reason done`), /parent/],
+        ['its orders', trial('GET', url), /200.*\[\]/],
       ],
     },
     {
       title: 'The trusted agent wants to cancel every order',
       story: 'That needs a person. The grant is for those very bytes, once, on any machine.',
       steps: [
-        ['it asks', cancel(url), /403.*approval_pending/s],
-        ['ops approves', api(`POST approvals/${first('approvals?state=pending', '[0-9a-f]{32}')}`,
-          { decision: 'approve', reason: 'the customer agrees' }), /approved/],
-        ['it asks again', cancel(twinUrl), /200.*"cancelled":3/s],
+        ['it asks', cancel(url), /403.*approval_pending/],
+        ['ops approves', admin(`approvals approve ${approval} --reason 'the customer agrees'`), /approved/],
+        ['it asks again', cancel(twinUrl), /200.*"cancelled":3/],
       ],
     },
     {
       title: 'An emergency: one switch stops the agents',
       story: 'People and proven search engines go on.',
       steps: [
-        ['ops locks', api('PUT lockdown', { mode: 'closed', reason: 'a flood of orders' }), /closed/],
-        ['the agent', signedOrder(keyPath, url, 'kettle'), /503.*lockdown/s],
-        ['a person', curl(userAgents.browser, elsewhere, `-d product=kettle ${url}/orders`), /201/],
-        ['ops lifts it', api('PUT lockdown', { mode: 'off', reason: 'it is over' }), /off/],
+        ['ops locks', admin("lockdown closed --reason 'a flood of orders'"), /closed/],
+        ['the agent', signedOrder(keyPath, url, 'kettle'), /503.*lockdown/],
+        ['a person', person(`-d product=kettle ${url}/orders`), /201/],
+        ['ops lifts it', admin("lockdown off --reason 'it is over'"), /off/],
+      ],
+    },
+    {
+      title: 'The console has seen it all',
+      story: 'It is one page that the module serves. "scripts/demo --stay" gives its address and a token.',
+      steps: [
+        ['with no token', `curl -si ${url}/guard/`, /401/],
+        ['with one', `curl -s -u ops:${token} ${url}/guard/ | grep -o '<title>.*</title>'`, /Agent Guard/],
       ],
     },
   ];
 }
 
-export const scenes = (stage) => [...visitorScenes(stage), ...adminScenes(stage)];
+export const scenes = (stage) => [...visitorScenes(stage), ...scenesInSteps(stage)];

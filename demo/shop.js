@@ -31,6 +31,7 @@ export function createShop({ orders, payments } = newState()) {
 
   const routes = {
     'GET /products': () => ({ body: products }),
+    'GET /offers': () => ({ body: [{ id: 'kettle', price: 29 }] }),
     'GET /orders': () => ({ body: orders }),
     'POST /orders': placeOrder,
     'DELETE /orders': cancelOrders,

@@ -67,6 +67,7 @@ export async function startStage(scope) {
       include rules.conf;
       agent_session $cookie_sid;
       agent_approval wait=0;
+      agent_challenge work=100000;
       agent_log agents.jsonl;
       ${showVariables(...shownVariables)}
       location / { proxy_pass ${shop.url}; }
