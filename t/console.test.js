@@ -263,6 +263,15 @@ test('an admin forks and deletes a sandbox', async (t) => {
   assert.equal(await count(), 1);
 });
 
+test("the fleet's challenges are shown", async (t) => {
+  await nginx.request('/gate', tool);
+  await until(async () => (await api(nginx, 'GET traffic')).json.challenges.length, 'the challenge to be reported');
+  const page = await open(t);
+
+  await page.shows('#traffic-whose', 'Whole fleet: 1 machine');
+  await page.shows('#refusals tr', /^Challenge problem1$/);
+});
+
 test('with no Redis, under user= and another prefix, it shows traffic and a lost connection', async (t) => {
   origin.serve('/who', ({ headers }) => (headers.cookie ? { headers: { 'x-user': 'ops' } } : { status: 401 }));
   const site = await startNginx(t, {
