@@ -20,7 +20,7 @@ typedef struct {
 _Static_assert(sizeof(ag_ticket_text_t) == AG_TICKET_SIZE, "no padding");
 
 
-/* In a fifth of the instructions that sodium_bin2hex() takes. */
+/* For every pass that is checked, and so without a call into a library. */
 static void
 ag_ticket_hex(uint8_t *restrict text, const void *restrict bytes, size_t count)
 {

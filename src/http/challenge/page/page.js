@@ -1,5 +1,5 @@
 // Has the worker solve the puzzles, trades the answers for a pass, and reloads. A reload keeps the
-// fragment and the referrer, and there is no return address to forge.
+// fragment, and there is no return address to forge.
 //
 // As nginx loads these files, it drops each line that begins with "/" or "*".
 
