@@ -77,7 +77,7 @@ describe('settings', { concurrency: 3 }, () => {
 
   test('a Redis user with only the documented commands will do', async (t) => {
     const rights = 'eval evalsha script|load time get mget set del exists ttl expire hmget hset '
-      + 'info wait getrange pttl pexpire';
+      + 'info wait getrange pttl pexpire setrange scan zadd zrem zcount zremrangebyscore zremrangebyrank';
     const redis = await startRedis(t, {
       ...keepsRecords,
       users: [`guard on >word ~ag:* ${rights.replace(/\S+/g, '+$&')}`],

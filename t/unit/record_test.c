@@ -49,7 +49,7 @@ other_versions_states_and_sizes_are_no_records(void **state)
         bytes[1] = c;
         assert_int_equal(ag_record_read(ag_str(bytes, 58), &record),
                          c == 'R' || c == 'S' || c == 'N' || c == 'U'
-                             || c == 'F');
+                             || c == 'L' || c == 'F');
     }
 
     for (c = 0; c < 58; c++) {
@@ -170,6 +170,66 @@ the_parts_of_a_mutant_lie_within_it(void **state)
 }
 
 
+static void
+a_trace_has_the_layout_of_version_1(void **state)
+{
+    uint8_t    record[AG_RECORD_TRACED_SIZE] = { 1, AG_RECORD_UNKNOWN };
+    ag_trace_t trace = { ag_string("0123456789abcdef0123456789abcdef"),
+                         0x6b49d200 };
+
+    assert_true(ag_trace_write(&trace, record));
+    assert_memory_equal(
+        record + 58, "0123456789abcdef0123456789abcdef\0\0\0\0\x6b\x49\xd2\0",
+        40);
+
+    trace = (ag_trace_t){ .time = 0 };
+    assert_false(ag_trace_write(&trace, record));
+    assert_true(ag_trace_read(ag_str(record, sizeof(record)), &trace));
+    assert_str(trace.request_id, "0123456789abcdef0123456789abcdef");
+    assert_int_equal(trace.time, 0x6b49d200);
+
+    assert_false(ag_trace_read(ag_str(record, sizeof(record) - 1), &trace));
+
+    record[1] = AG_RECORD_STORED;
+    assert_false(ag_trace_read(ag_str(record, sizeof(record)), &trace));
+}
+
+
+static void
+a_note_has_the_layout_of_version_1_and_cuts_long_parts(void **state)
+{
+    size_t    i;
+    uint8_t   bytes[AG_NOTE_MAX_SIZE], filler[300] = { 0 };
+    ag_str_t  text;
+    ag_note_t note = { { ag_string("shop"),
+                         ag_string("PUT"),
+                         ag_string("/"),
+                         ag_string("k"),
+                         { 0 },
+                         ag_string("sx") } };
+
+    text = ag_note_write(&note, bytes);
+    assert_true(ag_str_equal(text, ag_literal("\4shop\3PUT\1/\1k\0\2sx")));
+
+    for (i = 0; i < 10000; i++) {
+        if (ag_note_read(unit_mutate(text), &note)) {
+            (void) unit_copy(note.parts[unit_random(AG_NOTE_PARTS)]);
+        }
+    }
+
+    for (i = 0; i < text.len; i++) {
+        assert_false(ag_note_read(unit_copy(ag_str(bytes, i)), &note));
+    }
+
+    for (i = 0; i < AG_NOTE_PARTS; i++) {
+        note.parts[i] = ag_str(filler, sizeof(filler));
+    }
+
+    assert_true(ag_note_read(ag_note_write(&note, bytes), &note));
+    assert_int_equal(note.parts[AG_NOTE_SANDBOX].len, 255);
+}
+
+
 int
 main(void)
 {
@@ -180,6 +240,9 @@ main(void)
         cmocka_unit_test(
             a_body_in_any_pieces_comes_back_and_stays_where_it_was_seen),
         cmocka_unit_test(the_parts_of_a_mutant_lie_within_it),
+        cmocka_unit_test(a_trace_has_the_layout_of_version_1),
+        cmocka_unit_test(
+            a_note_has_the_layout_of_version_1_and_cuts_long_parts),
     };
 
     return cmocka_run_group_tests_name("record", tests, NULL, NULL);

@@ -14,8 +14,9 @@ end
 
 -- Appends the bytes, if the record's length is "number".
 if action == 'note' then
-    return redis.call('STRLEN', key) == number and redis.call('APPEND', key, bytes)
-           or 0
+    local bare = #redis.call('GETRANGE', key, 0, number) == number
+
+    return bare and redis.call('SETRANGE', key, number, bytes) or 0
 end
 
 -- The rest settles an unknown outcome, and gives 1.  A running record is one
