@@ -10,6 +10,9 @@ const seed = Number(process.env.AGENT_GUARD_SEED || 1);
 const clientCount = 24;
 const ordersPerFault = 50;
 
+// The origin shares this process, and on a busy machine more retries than these would starve it.
+const mostOpenOrders = 2 * clientCount;
+
 /** Each key is used by two accounts. The seed decides what befalls each order. */
 function planOrders(random) {
   return Array.from({ length: size }, (_, i) => ({
@@ -66,6 +69,7 @@ class Storm {
   attempts = 0;
   faults = {};
   started = 0;
+  ended = 0;
 
   constructor(orders, machines) {
     this.orders = orders;
@@ -93,10 +97,11 @@ class Storm {
   async settle(number, machine) {
     const deadline = performance.now() + 2 * patience;
     for (let tries = 0; performance.now() < deadline; tries++) {
+      const start = performance.now();
       const result = await this.attempt(number, machine + tries);
       if (['success', 'outcome_unknown'].includes(result)) return result;
       assert.match(result, /^(broken|shed|already_sent|request_in_progress|idempotency_unavailable)$/);
-      await sleep(Math.min(10 << tries % 8, 250));
+      await sleep(Math.min(10 << tries % 8, 250) + Math.min(4 * (performance.now() - start), 2000));
     }
     throw new Error(`order ${number} never got a final answer`);
   }
@@ -107,7 +112,7 @@ class Storm {
     if (abortAfter !== undefined) await this.attempt(number, firstMachine, AbortSignal.timeout(abortAfter));
 
     const copies = Promise.allSettled((twice ? [0, 1] : [0]).map((copy) => this.settle(number, firstMachine + copy)));
-    pending.push(copies);
+    pending.push(copies.finally(() => this.ended++));
     await Promise.race([copies, sleep(1000)]);
   }
 
@@ -118,7 +123,7 @@ class Storm {
 
     const client = async () => {
       while (this.started < size) {
-        if (this.started >= (broken + 2) * ordersPerFault) await sleep(5);
+        if (this.started >= Math.min((broken + 2) * ordersPerFault, this.ended + mostOpenOrders)) await sleep(5);
         else await this.place(this.started++, pending);
       }
     };
