@@ -151,11 +151,9 @@ ag_show_table(ag_buffer_t *out, const json_t *rows, const char *columns)
 }
 
 
-/* Jansson has bounded the depth. */
+/* NOLINTBEGIN(misc-no-recursion): Jansson has bounded the depth. */
 static void
-ag_show_member(ag_buffer_t *out,
-               const char  *label, /* NOLINT(misc-no-recursion) */
-               json_t      *value)
+ag_show_member(ag_buffer_t *out, const char *label, json_t *value)
 {
     char        inner[AG_SHOW_MAX_LABEL];
     size_t      i;
@@ -186,6 +184,7 @@ ag_show_member(ag_buffer_t *out,
         ag_buffer_add_byte(out, '\n');
     }
 }
+/* NOLINTEND(misc-no-recursion) */
 
 
 void
