@@ -37,11 +37,14 @@ test('the copy keeps state for each name, copies it on a fork, and drops it on d
   assert.deepEqual(await orders('teapot'), ['kettle', 'teapot']);
 
   const second = await admin(`POST sandboxes/${name}/fork`);
+  // The copy makes a fork's state at its first request, so the parent must last until then.
+  assert.deepEqual(await orders(), ['kettle']);
   await admin(`DELETE sandboxes/${name}`);
+  await until(() => !copy.sandboxes.has(name), 'the copy to drop the parent');
   assert.deepEqual(await orders(), ['kettle']);
 
   await admin(`DELETE sandboxes/${second.name}`);
-  await until(() => !copy.sandboxes.has(name) && !copy.sandboxes.has(second.name), 'the copy to drop both');
+  await until(() => !copy.sandboxes.has(second.name), 'the copy to drop the fork');
   assert.deepEqual(await orders(), []);
 });
 

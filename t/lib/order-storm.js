@@ -96,14 +96,15 @@ class Storm {
   /** Retries, from machine to machine, until the answer is final. */
   async settle(number, machine) {
     const deadline = performance.now() + 2 * patience;
+    let result;
     for (let tries = 0; performance.now() < deadline; tries++) {
       const start = performance.now();
-      const result = await this.attempt(number, machine + tries);
+      result = await this.attempt(number, machine + tries);
       if (['success', 'outcome_unknown'].includes(result)) return result;
       assert.match(result, /^(broken|shed|already_sent|request_in_progress|idempotency_unavailable)$/);
       await sleep(Math.min(10 << tries % 8, 250) + Math.min(4 * (performance.now() - start), 2000));
     }
-    throw new Error(`order ${number} never got a final answer`);
+    throw new Error(`order ${number} never got a final answer; its last was ${result}`);
   }
 
   /** A client goes on to its next order after a while, and keeps retrying this one. */
