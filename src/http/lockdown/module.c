@@ -30,7 +30,7 @@ ngx_http_ag_bans_tick(ngx_event_t *ev)
     }
 
     /* One that guards nothing has only its own admins' bans to see to. */
-    if (!ngx_exiting && (mcf->switched_on.len || list->remembered)) {
+    if (mcf->switched_on.len || list->remembered) {
         ngx_http_ag_bans_poll();
     }
 

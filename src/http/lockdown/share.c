@@ -9,6 +9,9 @@
 #define NGX_HTTP_AG_BANS_POLL 200
 #define NGX_HTTP_AG_BANS_PAGE 200
 
+/* A quitting worker asks only if no newer one does, for the requests it has. */
+#define NGX_HTTP_AG_BANS_LATE_POLL 600
+
 /* The outdated bans that Redis may hold, beyond as many as are remembered. */
 #define NGX_HTTP_AG_BANS_SLACK 1000
 
@@ -286,7 +289,9 @@ ngx_http_ag_bans_poll(void)
 
     age = (ngx_msec_int_t) (ngx_current_msec - ngx_http_ag_bans->polled);
 
-    if (!ngx_http_ag_exchange.running && ngx_abs(age) >= NGX_HTTP_AG_BANS_POLL
+    if (!ngx_http_ag_exchange.running
+        && ngx_abs(age) >= (ngx_exiting ? NGX_HTTP_AG_BANS_LATE_POLL
+                                        : NGX_HTTP_AG_BANS_POLL)
         && ngx_http_ag_exchange_start())
     {
         ngx_http_ag_bans->polled = ngx_current_msec;
