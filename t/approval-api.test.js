@@ -44,6 +44,8 @@ test('an approval shows the exact request, who asks, and then the decision', asy
     state: 'pending',
     method: 'POST',
     host: 'shop.example',
+    server: 'shop.example',
+    listener: new URL(nginx.url).host,
     target: request.path,
     content_type: 'application/json',
     headers: [['content-type', 'application/json'], ['x-http-method-override', 'PUT']],

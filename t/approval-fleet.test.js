@@ -2,11 +2,11 @@
 
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { describe, test } from 'node:test';
-import { answerOf, held, startApprover } from './lib/approvals.js';
+import { answerOf, changed, held, startApprover } from './lib/approvals.js';
 import {
-  api, newSecret, startCluster, startOrigin, startRedis, startRedisProxy, startSentinel, thisFile, until,
+  api, newOrder, newSecret, startCluster, startOrigin, startRedis, startRedisProxy, startSentinel, thisFile, until,
 } from './lib/index.js';
 
 const origin = await startOrigin(thisFile);
@@ -69,6 +69,20 @@ describe('approvals in a fleet', { concurrency: 3 }, () => {
     await redis.restart();
     await nginx.restart();
     assert.equal((await nginx.request(request)).status, 200);
+  });
+
+  test('a machine that is quitting still hears of a lockdown, for its paused requests', async (t) => {
+    const redis = await startRedis(t, { appendOnly });
+    const [leaving, staying] = [await startApprover(t, redis, origin), await startApprover(t, redis, origin)];
+    const { id, response } = await leaving.pause(held('/pause'));
+
+    leaving.signal('SIGQUIT');
+    await leaving.log.waitFor(/gracefully shutting down/);
+    await api(staying, 'PUT lockdown', { mode: 'closed', reason: 'a drill' });
+    await until(() => existsSync(leaving.path('state/bans')), 'the lockdown to arrive');
+
+    await staying.decide(id, 'approve');
+    assert.equal(answerOf(await response), '503 lockdown');
   });
 
   test('with Redis away nothing held goes through, and a paused request outlasts the outage', async (t) => {
@@ -147,17 +161,18 @@ describe('approvals in a fleet', { concurrency: 3 }, () => {
     assert.ok(polls() <= last + 1);
   });
 
-  test('the queue has a cap, of which sessions alone get half', async (t) => {
+  test('the queue has a cap, of which sessions alone get half, and a proven agent\'s sessions three quarters', async (t) => {
     const redis = await startRedis(t, { appendOnly });
     const server = `location /four { include held.conf; agent_approval wait=0 max_pending=4; proxy_pass ${origin.url}; }`;
     const nginx = await startApprover(t, redis, origin, { server });
     const guest = () => held('/four', { headers: { 'x-account': undefined, 'cookie': `sid=${randomUUID()}` } });
+    const agent = () => changed(newOrder('/four'), { headers: { cookie: `sid=${randomUUID()}` } });
 
     const statuses = [];
-    for (const request of [guest(), guest(), guest(), held('/four'), held('/four'), held('/four')]) {
+    for (const request of [guest(), guest(), guest(), agent(), agent(), held('/four'), held('/four')]) {
       statuses.push((await nginx.request(request)).status);
     }
-    assert.deepEqual(statuses, [403, 403, 503, 403, 403, 503]);
+    assert.deepEqual(statuses, [403, 403, 503, 403, 503, 403, 503]);
     await nginx.log.waitFor(/no room for another approval/);
   });
 

@@ -1,8 +1,11 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { request as httpRequest } from 'node:http';
+import { json as readJson } from 'node:stream/consumers';
 import { test } from 'node:test';
 import { answerOf, changed, held, heldRead, startApprover } from './lib/approvals.js';
-import { api, checkConfig, fleetOf, newOrder, startOrigin, startRedis, thisFile, userAgents } from './lib/index.js';
+import { api, checkConfig, fleetOf, newOrder, reservePort, startOrigin, startRedis, thisFile, userAgents } from './lib/index.js';
 
 const origin = await startOrigin(thisFile);
 const redis = await startRedis(thisFile, { appendOnly: true });
@@ -18,8 +21,21 @@ const server = `
   ${place('/tenant', 'agent_approval wait=0 header=X-Tenant;')}
   ${place('/dry', 'agent_guard dry_run;')}`;
 
-const nginx = await startApprover(thisFile, redis, origin, { server, serverName: 'shop.example other.example' });
-const other = await startApprover(thisFile, redis, origin, { server, serverName: 'shop.example other.example', workers: 2 });
+const namesakePort = await reservePort();
+const shop = (port) => ({
+  server,
+  serverName: 'shop.example other.example',
+  http: `server {
+    listen 127.0.0.1:${port};
+    server_name shop.example;
+    agent_guard on;
+    agent_account $http_x_account;
+    ${place('/', 'agent_approval wait=0;')}
+  }`,
+});
+
+const nginx = await startApprover(thisFile, redis, origin, shop(namesakePort));
+const other = await startApprover(thisFile, redis, origin, { ...shop(await reservePort()), workers: 2 });
 
 const answer = async (request, machine = nginx) => answerOf(await machine.request(request));
 
@@ -148,7 +164,8 @@ test('a changed byte or caller needs a new grant', async () => {
     { body: '{"refund":121}' }, { body: `${request.body} ` }, { body: '' }, { method: 'PUT' }, { host: 'other.example' },
     { path: `${request.path}&` }, { path: request.path.replace('/t', '/%74') },
     ...[{ 'content-type': 'text/plain' }, { 'content-encoding': 'gzip' }, { 'x-http-method-override': 'DELETE' },
-      { X_HTTP_Method_Override: 'DELETE' }, { 'if-none-match': '*' }, { 'x-tenant': 'b' }, { 'x-tenant': ['a', 'b'] },
+      { X_HTTP_Method_Override: 'DELETE' }, { 'if-none-match': '*' }, { 'x-forwarded-host': 'other.example' },
+      { 'x-tenant': 'b' }, { 'x-tenant': ['a', 'b'] },
       { 'x-account': randomUUID() }, { 'x-account': undefined }, { cookie: 'sid=two' }, { cookie: undefined }, signature,
     ].map((headers) => ({ headers })),
   ]) {
@@ -176,6 +193,38 @@ test('a proven agent is a caller, and with nothing else its credentials tell its
   const id = await nginx.grant(from('Bearer one'));
   assert.notEqual(await nginx.ask(from('Bearer two')), id);
   assert.equal(await answer(from('Bearer one')), '200');
+});
+
+test('with a session but no account, tokens tell callers apart, and so do cookies that can be read in two ways', async () => {
+  const request = held('/ask', { headers: { 'x-account': undefined, 'cookie': 'sid=one' } });
+  const ids = [await nginx.grant(request)];
+
+  for (const headers of [
+    { authorization: 'Bearer one' }, { authorization: 'Bearer two' }, { 'x-api-key': 'one' },
+    ...['sid=one; sid=two', 'SID=one; sid=two', 'SID=one; sid=three', 'decoy=one; SID=one; sid=two', 'a=b, sid=one; sid=two',
+      'a, sid=one; sid=two', 'SID = one; sid=two'].map((cookie) => ({ cookie })),
+  ]) {
+    const id = await nginx.ask(changed(request, { headers }));
+    assert.ok(!ids.includes(id), JSON.stringify(headers));
+    ids.push(id);
+  }
+
+  assert.equal(await answer(changed(request, { headers: { cookie: 'seen=someone; sid=one; seen=2' } })), '200');
+});
+
+test('the approver sees which server has the request, and another of its name does not take the grant', async () => {
+  const { host, server: name } = await nginx.show(await nginx.ask(held('/ask', { host: 'staging.example' })));
+  assert.deepEqual([host, name], ['staging.example', 'shop.example']);
+
+  const request = held();
+  await nginx.grant(request);
+  const [response] = await once(httpRequest({
+    ...request, host: '127.0.0.1', port: namesakePort, agent: false, headers: { ...request.headers, host: 'shop.example' },
+  }).end(request.body), 'response');
+
+  assert.equal(response.statusCode, 403);
+  assert.equal((await nginx.show((await readJson(response)).approval)).listener, `127.0.0.1:${namesakePort}`);
+  assert.equal(await answer(request, other), '200');
 });
 
 test('with no account, session or proof, approve denies', async () => {

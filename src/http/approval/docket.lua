@@ -8,6 +8,7 @@
 --   g:NAME   the ID of its grant
 --   c:CALLER how many a caller has pending
 --   bytes    the size of all payloads
+--   shed     how far in "decided" the payloads have been dropped for room
 --
 -- Each ID is in "pending" or "decided", in the order of its coming there, and
 -- in "live" or "past", by its expiry.
@@ -114,11 +115,21 @@ local function expire(id)
     end
 end
 
-local function forget(id)
+local function drop_payload(id)
     local a = load(id)
 
-    add('bytes', a and -a.size or '0')
-    redis.call('HDEL', data, 'h:' .. id, 'p:' .. id, 'd:' .. id)
+    redis.call('HDEL', data, 'p:' .. id)
+
+    if a and a.size ~= '0' then
+        add('bytes', -a.size)
+        a.size = 0
+        save(a)
+    end
+end
+
+local function forget(id)
+    drop_payload(id)
+    redis.call('HDEL', data, 'h:' .. id, 'd:' .. id)
     redis.call('ZREM', decided, id)
     redis.call('ZREM', past, id)
 end
@@ -136,6 +147,23 @@ local function trim(more)
     end
 
     return false
+end
+
+-- A grant or a denial stands without its payload, so that gives way, oldest
+-- first, while "more" says so.
+local function shed(more)
+    for _ = 1, SWEEP_COUNT do
+        local oldest = more() and redis.call('ZRANGEBYSCORE', decided,
+                                             '(' .. (get('shed') or 0), '+inf',
+                                             'WITHSCORES', 'LIMIT', 0, 1)
+
+        if not (oldest and oldest[1]) then
+            return
+        end
+
+        drop_payload(oldest[1])
+        redis.call('HSET', data, 'shed', oldest[2])
+    end
 end
 
 -- False if there is more to do.
@@ -193,9 +221,15 @@ function actions.ask(id, name, caller, ttl, per_caller, max_pending, max_bytes,
         return (get('bytes') or 0) + #payload > tonumber(max_bytes)
     end
 
-    if redis.call('ZCARD', pending) >= tonumber(max_pending)
-        or not trim(crowded) or crowded()
-    then
+    if redis.call('ZCARD', pending) >= tonumber(max_pending) then
+        return 'queue_full'
+    end
+
+    if trim(crowded) then
+        shed(crowded)
+    end
+
+    if crowded() then
         return 'queue_full'
     end
 

@@ -135,13 +135,25 @@ ngx_http_ag_hold_call(ngx_http_ag_approval_t       *hold,
 static ngx_int_t
 ngx_http_ag_hold_ask(ngx_http_ag_approval_t *hold)
 {
+    ngx_int_t                    rc;
+    ngx_pool_t                  *scratch;
     ngx_http_ag_docket_command_t command;
 
-    if (ngx_http_ag_petition_write(hold, &command) != NGX_OK) {
+    /* The request's own pool would keep two copies of the body while paused. */
+    scratch = ngx_create_pool(ngx_pagesize, hold->rq->r->connection->log);
+    if (scratch == NULL) {
         return NGX_ERROR;
     }
 
-    return ngx_http_ag_hold_call(hold, &command, ngx_http_ag_hold_asked);
+    rc = ngx_http_ag_petition_write(hold, scratch, &command);
+
+    if (rc == NGX_OK) {
+        rc = ngx_http_ag_hold_call(hold, &command, ngx_http_ag_hold_asked);
+    }
+
+    ngx_destroy_pool(scratch);
+
+    return rc;
 }
 
 

@@ -63,12 +63,22 @@ ngx_http_ag_approval_t *ngx_http_ag_hold_get(ngx_http_ag_request_t *rq);
 /* Sets hold->who.  NGX_DECLINED if there is nobody to give a grant to. */
 ngx_int_t ngx_http_ag_petition_identify(ngx_http_ag_approval_t *hold);
 
-/* The command that joins or opens the approval, from a body that is read. */
+/*
+ * The command that joins or opens the approval, from a body that is read.  Its
+ * payload lies in the pool.
+ */
 ngx_int_t ngx_http_ag_petition_write(ngx_http_ag_approval_t       *hold,
+                                     ngx_pool_t                   *scratch,
                                      ngx_http_ag_docket_command_t *command);
 
 /* Tells the webhook that an approval has been opened. */
 void ngx_http_ag_petition_announce(const ngx_http_ag_approval_t *hold);
+
+
+/* cookie.c */
+
+/* Whether it is a cookie's value, and an application may read another there. */
+bool ngx_http_ag_cookie_is_unclear(ngx_http_request_t *r, ag_str_t value);
 
 
 /* answer.c */

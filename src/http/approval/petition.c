@@ -32,6 +32,8 @@ static const ag_str_t ngx_http_ag_bound_headers[] = {
     ag_string("x-method-override"),
     ag_string("x-original-url"),
     ag_string("x-rewrite-url"),
+    ag_string("x-forwarded-host"),
+    ag_string("x-forwarded-prefix"),
     ag_string("if-match"),
     ag_string("if-unmodified-since"),
     ag_string("destination"),
@@ -140,6 +142,29 @@ ngx_http_ag_petition_host(ngx_http_request_t *r)
 }
 
 
+/*
+ * How many servers of the same name come before this one.  Unlike its port or
+ * its line, that is alike on every machine, and outlasts most edits.
+ */
+static uint32_t
+ngx_http_ag_petition_namesakes(ngx_http_request_t *r)
+{
+    uint32_t                   count = 0;
+    ag_str_t                   name = ngx_http_ag_petition_server(r);
+    ngx_http_core_srv_conf_t **server, *own;
+    ngx_http_core_main_conf_t *cmcf;
+
+    cmcf = ngx_http_get_module_main_conf(r, ngx_http_core_module);
+    own = ngx_http_get_module_srv_conf(r, ngx_http_core_module);
+
+    for (server = cmcf->servers.elts; *server != own; server++) {
+        count += ag_str_equal(ngx_http_ag_str((*server)->server_name), name);
+    }
+
+    return count;
+}
+
+
 static ag_table_key_t
 ngx_http_ag_petition_name(const ngx_http_ag_approval_t *hold)
 {
@@ -150,9 +175,14 @@ ngx_http_ag_petition_name(const ngx_http_ag_approval_t *hold)
     ngx_http_ag_headers_t  walk =
         ngx_http_ag_headers(&rq->r->headers_in.headers);
 
-    /* One agent acts for many people, whom then only credentials tell apart. */
-    bool agent_only =
-        (hold->who.account.len == 0 && hold->who.session.len == 0);
+    uint32_t namesakes = htonl(ngx_http_ag_petition_namesakes(rq->r));
+
+    /* Without an account, only credentials tell one person from the next. */
+    bool by_tokens = (hold->who.account.len == 0);
+    bool by_cookies =
+        (by_tokens && hold->who.session.len == 0)
+        || ngx_http_ag_cookie_is_unclear(rq->r, by_tokens ? hold->who.session
+                                                          : hold->who.account);
 
     const ag_str_t parts[] = {
         ag_string("approval"),
@@ -169,12 +199,19 @@ ngx_http_ag_petition_name(const ngx_http_ag_approval_t *hold)
 
     name = ngx_http_ag_fleet_hash(parts, ag_countof(parts));
 
+    if (namesakes) {
+        field[0] = ag_str(&namesakes, sizeof(namesakes));
+        name = ag_table_key_extend(name, field, 1);
+    }
+
     while ((h = ngx_http_ag_headers_next(&walk))) {
         field[0] = ngx_http_ag_header_name(h);
         field[1] = ngx_http_ag_str(h->value);
 
         if (ngx_http_ag_petition_binds(hold, field[0])
-            || (agent_only && ngx_http_ag_header_is_credential(field[0])))
+            || (ngx_http_ag_header_is_credential(field[0])
+                && (ag_str_equal(field[0], ag_literal("cookie")) ? by_cookies
+                                                                 : by_tokens)))
         {
             name = ag_table_key_extend(name, field, ag_countof(field));
         }
@@ -282,14 +319,30 @@ ngx_http_ag_petition_add_caller(const ngx_http_ag_approval_t *hold,
 }
 
 
+/* The host is the client's word, and any may lead to the default server. */
+static void
+ngx_http_ag_petition_add_server(ngx_http_request_t *r, ag_buffer_t *out)
+{
+    u_char    text[NGX_SOCKADDR_STRLEN];
+    ngx_str_t listener = { sizeof(text), text };
+
+    ag_json_string(out, "server", ngx_http_ag_petition_server(r));
+
+    if (ngx_connection_local_sockaddr(r->connection, &listener, 1) == NGX_OK) {
+        ag_json_string(out, "listener", ngx_http_ag_str(listener));
+    }
+}
+
+
 static ag_str_t
-ngx_http_ag_petition_payload(const ngx_http_ag_approval_t *hold)
+ngx_http_ag_petition_payload(const ngx_http_ag_approval_t *hold,
+                             ngx_pool_t                   *scratch)
 {
     size_t                 mark;
     ag_buffer_t            out;
     ngx_http_ag_request_t *rq = hold->rq;
     ngx_table_elt_t       *type = rq->r->headers_in.content_type;
-    ag_pool_t              pool = ngx_http_ag_pool(rq->r->pool);
+    ag_pool_t              pool = ngx_http_ag_pool(scratch);
 
     out = ag_buffer_create(&pool, NGX_HTTP_AG_PETITION_SIZE
                                       + rq->subject.target.len + rq->body.len);
@@ -301,6 +354,7 @@ ngx_http_ag_petition_payload(const ngx_http_ag_approval_t *hold)
     ag_json_string(&out, "content_type",
                    type ? ngx_http_ag_str(type->value) : ag_literal(""));
 
+    ngx_http_ag_petition_add_server(rq->r, &out);
     ngx_http_ag_petition_add_headers(hold, &out);
     ngx_http_ag_petition_add_caller(hold, &out);
 
@@ -322,26 +376,28 @@ ngx_http_ag_petition_payload(const ngx_http_ag_approval_t *hold)
 
     return out.failed
                ? ag_literal("")
-               : ngx_http_ag_docket_seal(rq->r->pool, "payload",
-                                         &hold->proposed, ag_buffer_text(&out));
+               : ngx_http_ag_docket_seal(scratch, "payload", &hold->proposed,
+                                         ag_buffer_text(&out));
 }
 
 
 ngx_int_t
-ngx_http_ag_petition_write(ngx_http_ag_approval_t       *hold,
+ngx_http_ag_petition_write(ngx_http_ag_approval_t *hold, ngx_pool_t *scratch,
                            ngx_http_ag_docket_command_t *command)
 {
     u_char         bytes[NGX_HTTP_AG_APPROVAL_ID_LEN / 2];
     ag_str_t       payload;
     ag_table_key_t name, caller;
 
-    /* Anyone can make up sessions, so those alone get half of the room. */
-    int64_t share = (hold->who.account.len || hold->who.agent.len) ? 1 : 2;
+    /* Anyone can make up sessions, so those get only part of the room. */
+    int64_t quarters = (hold->who.account.len || hold->who.session.len == 0) ? 4
+                       : hold->who.agent.len                                 ? 3
+                                             : 2;
 
     randombytes_buf(bytes, sizeof(bytes));
     ngx_hex_dump(hold->proposed.text, bytes, sizeof(bytes));
 
-    payload = ngx_http_ag_petition_payload(hold);
+    payload = ngx_http_ag_petition_payload(hold, scratch);
     if (payload.len == 0) {
         return NGX_ERROR;
     }
@@ -355,8 +411,9 @@ ngx_http_ag_petition_write(ngx_http_ag_approval_t       *hold,
     ngx_http_ag_docket_add_number(command, (int64_t) hold->conf->ttl * 1000);
     ngx_http_ag_docket_add_number(command, (int64_t) hold->conf->per_caller);
     ngx_http_ag_docket_add_number(
-        command, ((int64_t) hold->conf->max_pending + share - 1) / share);
-    ngx_http_ag_docket_add_number(command, NGX_HTTP_AG_MAX_PAYLOADS / share);
+        command, ((int64_t) hold->conf->max_pending * quarters + 3) / 4);
+    ngx_http_ag_docket_add_number(command,
+                                  NGX_HTTP_AG_MAX_PAYLOADS * quarters / 4);
     ngx_http_ag_docket_add(command, payload);
 
     return NGX_OK;

@@ -34,6 +34,7 @@ ngx_http_ag_view_fetched(void *data, const redisReply *reply)
 {
     ngx_http_ag_view_t *view = data;
 
+    view->dropped = (reply->type == REDIS_REPLY_NIL);
     view->payload =
         ngx_http_ag_docket_open(view->call->rq->r->pool, "payload",
                                 &view->entry.id, ngx_ag_redis_text(reply));
@@ -103,6 +104,8 @@ ngx_http_ag_view_add_request(const ngx_http_ag_view_t *view, json_t *object)
 
     if (body.len == 0) {
         return json_object_set_new(object, "unreadable", json_true())
+               | json_object_set_new(object, "dropped",
+                                     json_boolean(view->dropped))
                | json_object_set_new(object, "body", json_string(""));
     }
 

@@ -16,6 +16,7 @@ typedef struct {
     ag_str_t decision;
 
     bool decided;
+    bool dropped; /* Redis no longer has the payload */
 } ngx_http_ag_view_t;
 
 
