@@ -50,7 +50,7 @@ async function load(example) {
     .replace(/\/(etc|var\/\w+)\/nginx\//g, '');
   const files = Object.fromEntries(all(example, /\/etc\/nginx\/([\w.-]+\.(?:json|jwks|secret|txt))\b/g)
     .map((name) => [name, stubs[name.split('.').at(-1)]]));
-  files['agent-admins'] = files['agent-scripts'] = tokenLine('ops', 'a token');
+  for (const name of all(example, /tokens=\/etc\/nginx\/([\w.-]+)/g)) files[name] = tokenLine('ops', 'a token');
   const catalog = text.includes('agents.conf') ? '' : 'include agent-guard/agents.conf;';
   const guard = /^agent_guard /m.test(text) ? '' : 'agent_guard on;';
 

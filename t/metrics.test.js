@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { everyone } from './lib/cast.js';
 import {
-  addressList, fleetOf, now, root, startNginx, startOrigin, startRedis, tempDir, thisFile, until, userAgents,
-  visitor, writeFiles,
+  addressList, adminFiles, adminLocation, fleetOf, now, root, startNginx, startOrigin, startRedis, tempDir, thisFile, until,
+  userAgents, visitor, writeFiles,
 } from './lib/index.js';
 import { at, siteOf, startMachine, zone } from './lib/limited-site.js';
 import { counts, metricsLocation, scrape } from './lib/prometheus.js';
@@ -145,14 +145,20 @@ test('each list has its age, whatever its name, or -1', async (t) => {
 test('the whole catalog gives well-formed text, and the manual has every name', async (t) => {
   const { http, files } = fleetOf(await startRedis(t));
   const nginx = await startNginx(t, {
-    files,
+    files: { ...files, ...adminFiles },
     http: `${http} include agent-guard/agents.conf; agent_guard on; agent_idempotency on; agent_log agents.jsonl;
-      ${options.zones}`,
-    server: metricsLocation,
+      agent_notify ${(await startOrigin(t)).url}/hook; ${options.zones}`,
+    server: `${metricsLocation} ${adminLocation}
+      agent_session $cookie_sid;
+      agent_rule approve class=signed;
+      agent_rule sandbox=@copy class=unlisted;
+      agent_rule challenge class=browser;
+      location @copy { return 204; }`,
   });
-  const served = new Set([...(await scrape(nginx)).keys()].map((key) => key.split('{')[0]));
+  await scrape(nginx);
+  const served = (await nginx.request('/metrics')).text.match(/(?<=^# TYPE )\w+/gm);
   const documented = readFileSync(join(root, 'docs/metrics.md'), 'utf8').match(/(?<=^\| `)agent_guard_\w+(?=`)/gm);
-  assert.deepEqual([...served].sort(), documented.sort());
+  assert.deepEqual(served.sort(), documented.sort());
 });
 
 test('a proxy that realip does not know is counted, and logged once', async (t) => {

@@ -138,6 +138,8 @@ ngx_http_ag_caller_set(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
     mcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_caller_module);
     mcf->configured[cmd->offset] = true;
 
+    ngx_http_ag_need(cf, NGX_HTTP_AG_FOR_CALLER);
+
     source->of_location = (cf->cmd_type == NGX_HTTP_LOC_CONF);
 
     return (char *) ngx_http_ag_param_complex(cf, &value[1], &source->value);

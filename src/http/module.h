@@ -13,7 +13,25 @@ typedef enum {
     NGX_HTTP_AG_ON
 } ngx_http_ag_mode_t;
 
+/* What a request may need steps for, beyond its identity and the rules. */
+enum {
+    NGX_HTTP_AG_FOR_ADMIN = 1 << 0,
+    NGX_HTTP_AG_FOR_APPROVAL = 1 << 1,
+    NGX_HTTP_AG_FOR_CALLER = 1 << 2,
+    NGX_HTTP_AG_FOR_CHALLENGE = 1 << 3,
+    NGX_HTTP_AG_FOR_CONDITIONS = 1 << 4,
+    NGX_HTTP_AG_FOR_IDEMPOTENCY = 1 << 5,
+    NGX_HTTP_AG_FOR_LIMITS = 1 << 6,
+    NGX_HTTP_AG_FOR_LOG = 1 << 7,
+    NGX_HTTP_AG_FOR_SANDBOX = 1 << 8,
+    NGX_HTTP_AG_FOR_SECURITY_TXT = 1 << 9,
+
+    /* The others follow from the configuration. */
+    NGX_HTTP_AG_FOR_SIGNATURE = 1 << 10
+};
+
 typedef struct {
+    unsigned     needs;
     ag_catalog_t catalog;
     ngx_array_t  rules;       /* of ag_rule_t *: those of every block */
     ag_str_t     switched_on; /* file:line of the first switch; may be empty */
@@ -56,6 +74,14 @@ ngx_http_ag_use(ngx_conf_t *cf, bool identifies)
 {
     ngx_http_ag_main_conf(cf)->in_use = true;
     ngx_http_ag_main_conf(cf)->identifies |= identifies;
+}
+
+
+/* For a directive whose steps would be skipped otherwise. */
+static ngx_inline void
+ngx_http_ag_need(ngx_conf_t *cf, unsigned needs)
+{
+    ngx_http_ag_main_conf(cf)->needs |= needs;
 }
 
 

@@ -73,8 +73,9 @@ ngx_http_ag_request_path(ngx_http_request_t *r, ag_str_t *path)
 ngx_http_ag_request_t *
 ngx_http_ag_request_get(ngx_http_request_t *r)
 {
-    ngx_pool_cleanup_t    *cln;
-    ngx_http_ag_request_t *rq;
+    ngx_pool_cleanup_t      *cln;
+    ngx_http_ag_request_t   *rq;
+    ngx_http_ag_main_conf_t *mcf;
 
     rq = ngx_http_ag_request_find(r);
     if (rq) {
@@ -87,7 +88,9 @@ ngx_http_ag_request_get(ngx_http_request_t *r)
     }
 
     rq = cln->data;
-    *rq = (ngx_http_ag_request_t){ .r = r };
+    mcf = ngx_http_get_module_main_conf(r, ngx_http_agent_guard_module);
+
+    *rq = (ngx_http_ag_request_t){ .r = r, .needs = mcf->needs };
 
     if (ngx_http_ag_request_path(r, &rq->subject.path) != NGX_OK) {
         return NULL;

@@ -27,6 +27,8 @@ typedef struct {
     ag_subject_t        subject;
     ag_readings_t       readings;
 
+    unsigned needs; /* NGX_HTTP_AG_FOR_* */
+
     /* The strictest "agent_guard" of the locations so far. */
     ngx_http_ag_mode_t mode;
 

@@ -124,6 +124,8 @@ ngx_http_ag_security_txt(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
         return NGX_CONF_ERROR;
     }
 
+    ngx_http_ag_need(cf, NGX_HTTP_AG_FOR_SECURITY_TXT);
+
     return ngx_http_ag_security_load(cf, conf->file);
 }
 
@@ -163,6 +165,10 @@ ngx_http_ag_security_init(ngx_conf_t *cf)
 {
     ngx_http_handler_pt       *h;
     ngx_http_core_main_conf_t *cmcf;
+
+    if (!(ngx_http_ag_main_conf(cf)->needs & NGX_HTTP_AG_FOR_SECURITY_TXT)) {
+        return NGX_OK;
+    }
 
     cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
 

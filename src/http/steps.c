@@ -19,6 +19,18 @@
 /* With the loops unrolled, each list of steps compiles to plain calls. */
 #define ngx_http_ag_unfolded ngx_inline __attribute__((always_inline))
 
+#define NGX_HTTP_AG_FOR_ALL 0
+
+/* Whatever asks who the caller is, or whether nginx has authenticated it. */
+#define NGX_HTTP_AG_FOR_ANY_CALLER                                             \
+    (NGX_HTTP_AG_FOR_ADMIN | NGX_HTTP_AG_FOR_APPROVAL | NGX_HTTP_AG_FOR_CALLER \
+     | NGX_HTTP_AG_FOR_IDEMPOTENCY | NGX_HTTP_AG_FOR_LIMITS                    \
+     | NGX_HTTP_AG_FOR_LOG | NGX_HTTP_AG_FOR_SANDBOX)
+
+#define NGX_HTTP_AG_FOR_RESERVING                                              \
+    (NGX_HTTP_AG_FOR_APPROVAL | NGX_HTTP_AG_FOR_IDEMPOTENCY                    \
+     | NGX_HTTP_AG_FOR_SIGNATURE)
+
 typedef struct {
     ngx_http_ag_step_pt take;
 
@@ -26,6 +38,8 @@ typedef struct {
         NGX_HTTP_AG_ALWAYS = 0,
         NGX_HTTP_AG_GUARDED /* as "agent_guard" says: on, dry or not at all */
     } when;
+
+    unsigned needs; /* it is skipped unless the request has one of these */
 } ngx_http_ag_step_t;
 
 
@@ -59,10 +73,11 @@ ngx_http_ag_await_approval(ngx_http_ag_request_t *rq)
 
 /* Before the server's own "if" and "rewrite", which may ask who it is. */
 static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
-    { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_challenge_redeem, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_approval_poll, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_LOG },
+    { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_challenge_redeem, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_CHALLENGE },
+    { ngx_http_ag_approval_poll, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_APPROVAL },
 };
 
 /*
@@ -70,24 +85,32 @@ static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
  * Not in the access phase, whose refusals "satisfy any" overrides.
  */
 static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
-    { ngx_http_ag_log_collect, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_caller_collect, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_idempotency_collect, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_identify_for_selectors, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_challenge_read_pass, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_judge, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_lockdown_check, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_challenge, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_approval_collect, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_sandbox_collect, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_limit_collect, NGX_HTTP_AG_GUARDED },
+    { ngx_http_ag_log_collect, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_LOG },
+    { ngx_http_ag_caller_collect, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_ANY_CALLER },
+    { ngx_http_ag_identify, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_idempotency_collect, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_IDEMPOTENCY },
+    { ngx_http_ag_identify_for_selectors, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_IDEMPOTENCY | NGX_HTTP_AG_FOR_LOG },
+    { ngx_http_ag_challenge_read_pass, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_CHALLENGE },
+    { ngx_http_ag_judge, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_lockdown_check, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_challenge, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_CHALLENGE },
+    { ngx_http_ag_approval_collect, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_APPROVAL },
+    { ngx_http_ag_sandbox_collect, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_SANDBOX },
+    { ngx_http_ag_limit_collect, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_LIMITS },
 };
 
 /* Before nginx's own checks, to spare them a client's guessing. */
 static const ngx_http_ag_step_t ngx_http_ag_preaccess_steps[] = {
-    { ngx_http_ag_limit_addresses, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_caller_screen, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_limit_addresses, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_LIMITS },
+    { ngx_http_ag_caller_screen, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_ANY_CALLER },
 };
 
 /*
@@ -95,49 +118,70 @@ static const ngx_http_ag_step_t ngx_http_ag_preaccess_steps[] = {
  * before the nonces, for a retry under its own key is no replay.
  */
 static const ngx_http_ag_step_t ngx_http_ag_forward_steps[] = {
-    { ngx_http_ag_caller_admit, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_judge_conditions, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_lockdown_check_caller, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_challenge, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_limit_charge, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_admin_admit, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_log_read_body, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_check_digests, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_sandbox_name, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_idempotency_claim, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_gather_nonces, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_await_approval, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_reserve, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_sandbox_enter, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_idempotency_forward, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_approval_forward, NGX_HTTP_AG_GUARDED },
-    { ngx_http_ag_log_intent, NGX_HTTP_AG_ALWAYS },
-    { ngx_http_ag_admin_act, NGX_HTTP_AG_ALWAYS },
+    { ngx_http_ag_caller_admit, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_ANY_CALLER },
+    { ngx_http_ag_judge_conditions, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_CONDITIONS },
+    { ngx_http_ag_lockdown_check_caller, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_challenge, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_CHALLENGE },
+    { ngx_http_ag_limit_charge, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_LIMITS },
+    { ngx_http_ag_admin_admit, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_ADMIN },
+    { ngx_http_ag_log_read_body, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_LOG },
+    { ngx_http_ag_check_digests, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_SIGNATURE },
+    { ngx_http_ag_sandbox_name, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_SANDBOX },
+    { ngx_http_ag_idempotency_claim, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_IDEMPOTENCY },
+    { ngx_http_ag_gather_nonces, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_SIGNATURE },
+    { ngx_http_ag_await_approval, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_APPROVAL },
+    { ngx_http_ag_reserve, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_RESERVING },
+    { ngx_http_ag_sandbox_enter, NGX_HTTP_AG_GUARDED, NGX_HTTP_AG_FOR_SANDBOX },
+    { ngx_http_ag_idempotency_forward, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_IDEMPOTENCY },
+    { ngx_http_ag_approval_forward, NGX_HTTP_AG_GUARDED,
+      NGX_HTTP_AG_FOR_APPROVAL },
+    { ngx_http_ag_log_intent, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_LOG | NGX_HTTP_AG_FOR_ADMIN },
+    { ngx_http_ag_admin_act, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_ADMIN },
 };
 
 /*
  * Once, as the answer is about to leave, for the client may retry on another
  * worker the moment it has it; or else as the request ends.  These never wait.
  */
-static const ngx_http_ag_step_pt ngx_http_ag_settle_steps[] = {
-    ngx_http_ag_reservation_settle,
-    ngx_http_ag_limit_settle,
-    ngx_http_ag_count_identity,
-    ngx_http_ag_count_verdict,
-    ngx_http_ag_count_idempotency,
-    ngx_http_ag_count_approval,
-    ngx_http_ag_count_traffic,
-    NULL,
+static const ngx_http_ag_step_t ngx_http_ag_settle_steps[] = {
+    { ngx_http_ag_reservation_settle, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_RESERVING },
+    { ngx_http_ag_limit_settle, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_LIMITS },
+    { ngx_http_ag_count_identity, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_count_verdict, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_count_idempotency, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_IDEMPOTENCY },
+    { ngx_http_ag_count_approval, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_APPROVAL },
+    { ngx_http_ag_count_traffic, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_ALL },
 };
 
 /* On the response's headers.  Nor do these wait. */
-static const ngx_http_ag_step_pt ngx_http_ag_header_steps[] = {
-    ngx_http_ag_refusal_add_headers,
-    ngx_http_ag_limit_add_headers,
-    NULL,
+static const ngx_http_ag_step_t ngx_http_ag_header_steps[] = {
+    { ngx_http_ag_refusal_add_headers, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_limit_add_headers, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_LIMITS },
 };
 
 static ngx_http_output_header_filter_pt ngx_http_next_header_filter;
+
+
+static ngx_http_ag_unfolded bool
+ngx_http_ag_step_is_needed(const ngx_http_ag_step_t *step, unsigned needs)
+{
+    return step->needs == NGX_HTTP_AG_FOR_ALL
+           || __builtin_expect((step->needs & needs) != 0, 0);
+}
 
 
 static ngx_http_ag_unfolded ngx_int_t
@@ -151,7 +195,9 @@ ngx_http_ag_step_take(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
     dry = (mode == NGX_HTTP_AG_DRY_RUN);
 
     /* A dry run stops deciding where a real one would have stopped. */
-    if (mode == NGX_HTTP_AG_OFF || (dry && rq->refusal)) {
+    if (!ngx_http_ag_step_is_needed(step, rq->needs) || mode == NGX_HTTP_AG_OFF
+        || (dry && rq->refusal))
+    {
         return NGX_OK;
     }
 
@@ -329,17 +375,22 @@ ngx_http_ag_forward_handler(ngx_http_request_t *r)
 }
 
 
-static ngx_int_t
-ngx_http_ag_steps_finish(ngx_http_ag_request_t     *rq,
-                         const ngx_http_ag_step_pt *step)
+static ngx_http_ag_unfolded ngx_int_t
+ngx_http_ag_steps_finish(ngx_http_ag_request_t    *rq,
+                         const ngx_http_ag_step_t *steps, size_t count)
 {
-    ngx_int_t rc;
+    size_t i;
 
-    for (rc = NGX_OK; *step && rc == NGX_OK; step++) {
-        rc = (*step)(rq);
+#pragma GCC unroll 32
+    for (i = 0; i < count; i++) {
+        if (ngx_http_ag_step_is_needed(&steps[i], rq->needs)
+            && steps[i].take(rq) != NGX_OK)
+        {
+            return NGX_ERROR;
+        }
     }
 
-    return rc;
+    return NGX_OK;
 }
 
 
@@ -352,7 +403,8 @@ ngx_http_ag_steps_settle(ngx_http_ag_request_t *rq)
 
     rq->settled = true;
 
-    return ngx_http_ag_steps_finish(rq, ngx_http_ag_settle_steps);
+    return ngx_http_ag_steps_finish(rq, ngx_http_ag_settle_steps,
+                                    ag_countof(ngx_http_ag_settle_steps));
 }
 
 
@@ -371,7 +423,8 @@ ngx_http_ag_header_filter(ngx_http_request_t *r)
 
     if (rq
         && (ngx_http_ag_steps_settle(rq) != NGX_OK
-            || ngx_http_ag_steps_finish(rq, ngx_http_ag_header_steps)
+            || ngx_http_ag_steps_finish(rq, ngx_http_ag_header_steps,
+                                        ag_countof(ngx_http_ag_header_steps))
                    != NGX_OK))
     {
         return NGX_ERROR;
@@ -398,7 +451,9 @@ ngx_http_ag_log_handler(ngx_http_request_t *r)
 
     (void) ngx_http_ag_steps_settle(rq);
 
-    return ngx_http_ag_log_outcome(rq);
+    return (rq->needs & (NGX_HTTP_AG_FOR_LOG | NGX_HTTP_AG_FOR_ADMIN))
+               ? ngx_http_ag_log_outcome(rq)
+               : NGX_OK;
 }
 
 
@@ -448,20 +503,28 @@ ngx_http_ag_steps_init(ngx_conf_t *cf)
         ngx_http_phases     phase;
         ngx_http_handler_pt handler;
         ngx_uint_t          before; /* how many of the others it precedes */
+        unsigned            needs;
     } hooks[] = {
         { NGX_HTTP_SERVER_REWRITE_PHASE, ngx_http_ag_server_handler,
-          NGX_MAX_UINT32_VALUE },
+          NGX_MAX_UINT32_VALUE, NGX_HTTP_AG_FOR_ALL },
         { NGX_HTTP_REWRITE_PHASE, ngx_http_ag_location_handler,
-          NGX_MAX_UINT32_VALUE },
+          NGX_MAX_UINT32_VALUE, NGX_HTTP_AG_FOR_ALL },
         { NGX_HTTP_PREACCESS_PHASE, ngx_http_ag_preaccess_handler,
-          NGX_MAX_UINT32_VALUE },
-        { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_forward_handler, mirror },
+          NGX_MAX_UINT32_VALUE, NGX_HTTP_AG_FOR_ANY_CALLER },
+        { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_forward_handler, mirror,
+          NGX_HTTP_AG_FOR_ALL },
         { NGX_HTTP_PRECONTENT_PHASE, ngx_http_ag_postaccess_handler,
-          NGX_MAX_UINT32_VALUE },
-        { NGX_HTTP_LOG_PHASE, ngx_http_ag_log_handler, 0 },
+          NGX_MAX_UINT32_VALUE, NGX_HTTP_AG_FOR_ANY_CALLER },
+        { NGX_HTTP_LOG_PHASE, ngx_http_ag_log_handler, 0, NGX_HTTP_AG_FOR_ALL },
     };
 
     for (i = 0; i < ag_countof(hooks); i++) {
+        if (hooks[i].needs != NGX_HTTP_AG_FOR_ALL
+            && !(hooks[i].needs & ngx_http_ag_main_conf(cf)->needs))
+        {
+            continue;
+        }
+
         if (ngx_http_ag_steps_insert(cf, hooks[i].phase, hooks[i].handler,
                                      hooks[i].before)
             != NGX_OK)

@@ -254,8 +254,7 @@ ngx_ag_redis_lookup_start(ngx_ag_redis_dial_t *dial)
         lookup->task.event.data = lookup;
         lookup->task.event.handler = ngx_ag_redis_lookup_done;
 
-        if (ngx_thread_task_post(dial->conf->threads, &lookup->task) == NGX_OK)
-        {
+        if (dial->conf->post(&lookup->task) == NGX_OK) {
             ngx_ag_redis_lookups++;
             dial->lookup = lookup;
 

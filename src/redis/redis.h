@@ -31,7 +31,9 @@ typedef struct {
     ngx_msec_t  timeout;
     bool        durable; /* a careful client shuns a server that can forget */
 
-    ngx_thread_pool_t *threads; /* for looking names up */
+    /* Runs a task on a thread, to look a name up. */
+    ngx_int_t (*post)(ngx_thread_task_t *task);
+
 #if (NGX_SSL)
     ngx_ssl_t ssl;
 #endif

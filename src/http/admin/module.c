@@ -128,6 +128,7 @@ ngx_http_ag_admin(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
     clcf->auto_redirect = (conf->prefix.data[conf->prefix.len - 1] == '/');
 
     ngx_http_ag_use(cf, false);
+    ngx_http_ag_need(cf, NGX_HTTP_AG_FOR_ADMIN);
     ngx_http_ag_watch_server(cf);
 
     return ngx_http_ag_own_location(cf, ngx_http_ag_admin_handler);
@@ -198,11 +199,8 @@ ngx_http_ag_admin_merge_conf(ngx_conf_t *cf, void *parent, void *child)
         clcf->handler = ngx_http_ag_admin_handler;
     }
 
-    /* An admin's lockdowns and blocks are saved there, by a thread. */
-    if (conf->prefix.len
-        && (ngx_http_ag_store_directory(cf, true) == NULL
-            || ngx_thread_pool_add(cf, NULL) == NULL))
-    {
+    /* An admin's lockdowns and blocks are saved there. */
+    if (conf->prefix.len && ngx_http_ag_store_directory(cf, true) == NULL) {
         return NGX_CONF_ERROR;
     }
 

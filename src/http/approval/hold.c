@@ -40,10 +40,6 @@ ngx_http_ag_approval_collect(ngx_http_ag_request_t *rq)
     ngx_http_ag_approval_t            *hold;
     const ngx_http_ag_approval_conf_t *here;
 
-    if (!ngx_http_ag_approvals_in_use) {
-        return NGX_OK;
-    }
-
     /*
      * Even with no demand so far: a later location, or an "if=", may make one.
      */

@@ -12,7 +12,6 @@
 
 typedef struct {
     time_t longest_ttl;
-    bool   in_use;
 } ngx_http_ag_approval_main_conf_t;
 
 typedef struct {
@@ -21,8 +20,6 @@ typedef struct {
 
 
 extern ngx_module_t ngx_http_ag_approval_module;
-
-bool ngx_http_ag_approvals_in_use;
 
 static const ngx_http_ag_approval_conf_t ngx_http_ag_approval_defaults = {
     .wait = 25000,
@@ -241,8 +238,6 @@ ngx_http_ag_approval_init_main_conf(ngx_conf_t *cf, void *data)
                       ngx_http_ag_fmt(rule->place));
     }
 
-    mcf->in_use = true;
-
     ngx_http_ag_fleet_keep_records(
         cf, ngx_max(mcf->longest_ttl, ngx_http_ag_approval_defaults.ttl));
 
@@ -272,20 +267,6 @@ ngx_http_ag_approval_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
 }
 
 
-static ngx_int_t
-ngx_http_ag_approval_init_process(ngx_cycle_t *cycle)
-{
-    ngx_http_ag_approval_main_conf_t *mcf;
-
-    mcf =
-        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_ag_approval_module);
-
-    ngx_http_ag_approvals_in_use = (mcf && mcf->in_use);
-
-    return NGX_OK;
-}
-
-
 static ngx_command_t ngx_http_ag_approval_commands[] = {
 
     { ngx_string("agent_approval"), NGX_HTTP_AG_ANY_BLOCK | NGX_CONF_ANY,
@@ -309,5 +290,4 @@ ngx_module_t ngx_http_ag_approval_module = {
     .ctx = &ngx_http_ag_approval_module_ctx,
     .commands = ngx_http_ag_approval_commands,
     .type = NGX_HTTP_MODULE,
-    .init_process = ngx_http_ag_approval_init_process,
 };

@@ -18,10 +18,6 @@ typedef struct {
 } ngx_http_ag_approval_conf_t;
 
 
-/* Whether any rule of this worker's configuration says "approve". */
-extern bool ngx_http_ag_approvals_in_use;
-
-
 /* Those of the request's present location. */
 const ngx_http_ag_approval_conf_t *ngx_http_ag_approval_conf(
     ngx_http_request_t *r);

@@ -179,9 +179,7 @@ ngx_http_ag_approval_poll(ngx_http_ag_request_t *rq)
     ngx_int_t               rc;
     ngx_http_ag_approval_t *poll;
 
-    if (!ngx_http_ag_approvals_in_use
-        || !ag_str_starts(rq->subject.path, ag_literal(NGX_HTTP_AG_POLL_PATH)))
-    {
+    if (!ag_str_starts(rq->subject.path, ag_literal(NGX_HTTP_AG_POLL_PATH))) {
         return NGX_OK;
     }
 

@@ -2,6 +2,7 @@
 #include "core/file.h"
 #include "http/conf.h"
 #include "http/store.h"
+#include "http/thread.h"
 
 
 extern ngx_module_t ngx_http_ag_fleet_module;
@@ -118,10 +119,9 @@ ngx_http_ag_fleet_init_conf(ngx_conf_t *cf, void *data)
         return NGX_CONF_ERROR;
     }
 
-    conf->redis.threads = ngx_thread_pool_add(cf, NULL);
+    conf->redis.post = ngx_http_ag_thread_post;
 
-    if (conf->redis.threads == NULL
-        || ngx_http_ag_fleet_add_metrics(cf) != NGX_OK) {
+    if (ngx_http_ag_fleet_add_metrics(cf) != NGX_OK) {
         return NGX_CONF_ERROR;
     }
 

@@ -228,6 +228,7 @@ ngx_http_ag_idempotency(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
     *slot = conf;
 
     ngx_http_ag_use(cf, conf->selector.has_class || conf->selector.has_name);
+    ngx_http_ag_need(cf, NGX_HTTP_AG_FOR_IDEMPOTENCY);
     ngx_http_ag_fleet_keep_records(cf, ngx_max(conf->ttl, conf->dedupe));
 
     return NGX_CONF_OK;

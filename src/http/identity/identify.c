@@ -130,6 +130,7 @@ ngx_http_ag_classify(ngx_http_ag_request_t *rq)
         subject->class_id = best->bot ? AG_CLASS_SIGNED : AG_CLASS_UNLISTED;
         subject->signature = best->signature;
         id->reason = best->reason;
+        rq->needs |= NGX_HTTP_AG_FOR_SIGNATURE;
 
         return NGX_OK;
     }

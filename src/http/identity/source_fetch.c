@@ -1,8 +1,9 @@
-/* Fetches, checks and saves one source, on a thread of nginx's pool. */
+/* Fetches, checks and saves one source, on a thread. */
 
 #include "core/fetch.h"
 #include "core/saved_copy.h"
 #include "http/identity/source_internal.h"
+#include "http/thread.h"
 
 
 #define NGX_HTTP_AG_LIST_TIMEOUT 20
@@ -190,10 +191,8 @@ ngx_http_ag_fetch_start(ngx_http_ag_source_t *source)
 
     ngx_queue_insert_tail(&ngx_http_ag_fetches, &fetch->link);
 
-    if (ngx_thread_task_post(ngx_http_ag_source_conf->threads, &fetch->task)
-        != NGX_OK)
-    {
-        ag_error_set(&fetch->error, "the thread pool is full");
+    if (ngx_http_ag_thread_post(&fetch->task) != NGX_OK) {
+        ag_error_set(&fetch->error, "no thread could be started");
         ngx_http_ag_fetch_finish(fetch);
 
         return false;

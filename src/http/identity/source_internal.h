@@ -5,8 +5,6 @@
 
 #include "http/identity/source.h"
 
-#include <ngx_thread_pool.h>
-
 
 #define NGX_HTTP_AG_MAX_DISCOVERED 256
 
@@ -17,9 +15,8 @@ typedef struct {
     time_t      refresh;
     ngx_array_t allow; /* of ag_range_t, merged */
 
-    ngx_array_t        sources; /* of ngx_http_ag_source_t * */
-    const char        *directory;
-    ngx_thread_pool_t *threads;
+    ngx_array_t sources; /* of ngx_http_ag_source_t * */
+    const char *directory;
 } ngx_http_ag_source_conf_t;
 
 /* How an attempt to get a source has ended. */

@@ -248,7 +248,7 @@ ngx_http_ag_source_collect_failures(const ngx_http_ag_gauge_t *gauge,
     ngx_http_ag_source_t **sources = ngx_http_ag_source_conf->sources.elts;
 
     for (i = 0; i < ngx_http_ag_source_conf->sources.nelts; i++) {
-        if (ngx_http_ag_source_conf->threads
+        if (ngx_http_ag_source_conf->fetch
             && sources[i]->origin == NGX_HTTP_AG_SOURCE_LISTED)
         {
             ngx_http_ag_source_sync(sources[i]);
@@ -271,7 +271,7 @@ static const ngx_http_ag_gauge_t ngx_http_ag_source_failures = {
 static ngx_int_t
 ngx_http_ag_source_finish_conf(ngx_conf_t *cf)
 {
-    bool                       fetches, remote = false;
+    bool                       remote = false;
     ngx_uint_t                 i, n;
     ngx_http_ag_source_t     **sources;
     ngx_http_ag_source_conf_t *conf;
@@ -291,15 +291,11 @@ ngx_http_ag_source_finish_conf(ngx_conf_t *cf)
         ag_ranges_merge(conf->allow.elts, conf->allow.nelts).count;
 
     ngx_conf_init_value(conf->fetch, 1);
-    fetches = conf->fetch && ngx_http_ag_main_conf(cf)->identifies;
+    conf->fetch = conf->fetch && ngx_http_ag_main_conf(cf)->identifies;
 
-    conf->directory = ngx_http_ag_store_directory(cf, fetches && remote);
+    conf->directory = ngx_http_ag_store_directory(cf, conf->fetch && remote);
 
-    if (fetches) {
-        conf->threads = ngx_thread_pool_add(cf, NULL);
-    }
-
-    if (conf->directory == NULL || (fetches && conf->threads == NULL)) {
+    if (conf->directory == NULL) {
         return NGX_ERROR;
     }
 
@@ -323,7 +319,7 @@ ngx_http_ag_source_init_process(ngx_cycle_t *cycle)
     ngx_http_ag_source_conf =
         ngx_http_cycle_get_module_main_conf(cycle, ngx_http_ag_source_module);
 
-    if (ngx_http_ag_source_conf->threads && !ag_fetch_init(&error)) {
+    if (ngx_http_ag_source_conf->fetch && !ag_fetch_init(&error)) {
         ngx_log_error(NGX_LOG_EMERG, cycle->log, 0, "agent guard: %s",
                       error.text);
         return NGX_ERROR;

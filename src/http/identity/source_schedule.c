@@ -19,7 +19,7 @@
 #define NGX_HTTP_AG_TICK 1000
 #define NGX_HTTP_AG_POLL 10
 
-/* At once, in each worker.  The default thread pool has 32 threads. */
+/* At once, in each worker. */
 #define NGX_HTTP_AG_MAX_BACKGROUND  8
 #define NGX_HTTP_AG_MAX_DISCOVERIES 16
 
@@ -78,7 +78,7 @@ ngx_http_ag_source_is_due(const ngx_http_ag_source_t *source)
 static bool
 ngx_http_ag_source_may_be_demanded(const ngx_http_ag_source_t *source)
 {
-    return ngx_http_ag_source_conf->threads
+    return ngx_http_ag_source_conf->fetch
            && !ngx_http_ag_source_is_leased(source)
            && (ngx_http_ag_source_is_due(source)
                || (source->state.failures == 0
@@ -184,7 +184,7 @@ ngx_http_ag_schedule_due(void)
 
             ngx_http_ag_source_sync(source);
 
-            if (ngx_http_ag_source_conf->threads
+            if (ngx_http_ag_source_conf->fetch
                 && ngx_http_ag_source_is_due(source)
                 && ngx_http_ag_fetches_running(source->origin)
                        < NGX_HTTP_AG_MAX_BACKGROUND)

@@ -269,6 +269,8 @@ ngx_http_ag_limit(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
         { NULL },
     };
 
+    ngx_http_ag_need(cf, NGX_HTTP_AG_FOR_LIMITS);
+
     if (memchr(value[1].data, '=', value[1].len)) {
         return "begins with the name of a zone alone, with no \"zone=\"";
     }

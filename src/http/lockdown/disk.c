@@ -6,6 +6,7 @@
 #include "core/buffer.h"
 #include "core/file.h"
 #include "http/lockdown/module.h"
+#include "http/thread.h"
 
 
 #define NGX_HTTP_AG_BANS_HEADER "agent-guard-bans version=1\n"
@@ -17,11 +18,10 @@
 #define NGX_HTTP_AG_BANS_DISK_PATIENCE 10000
 
 static struct {
-    const char        *path;
-    ngx_thread_pool_t *threads;
-    ngx_queue_t        calls;
-    ngx_msec_t         awaited; /* since when the first of the calls waits */
-    time_t             warned;
+    const char *path;
+    ngx_queue_t calls;
+    ngx_msec_t  awaited; /* since when the first of the calls waits */
+    time_t      warned;
 
     /* The write that is under way, while there is a pool. */
     ngx_thread_task_t task;
@@ -196,7 +196,6 @@ static void
 ngx_http_ag_disk_resume(void)
 {
     bool hopeless = ngx_http_ag_bans->save_failed
-                    || ngx_http_ag_disk.threads == NULL
                     || ngx_current_msec - ngx_http_ag_disk.awaited
                            > NGX_HTTP_AG_BANS_DISK_PATIENCE;
 
@@ -221,13 +220,10 @@ ngx_http_ag_disk_done(ngx_event_t *ev)
 void
 ngx_http_ag_bans_save(void)
 {
-    if (ngx_http_ag_disk_is_behind() && ngx_http_ag_disk.threads
-        && ngx_http_ag_disk.pool == NULL
+    if (ngx_http_ag_disk_is_behind() && ngx_http_ag_disk.pool == NULL
         && ngx_time() - ngx_http_ag_bans->save_failed >= NGX_HTTP_AG_BANS_RETRY
         && ngx_http_ag_disk_prepare()
-        && ngx_thread_task_post(ngx_http_ag_disk.threads,
-                                &ngx_http_ag_disk.task)
-               != NGX_OK)
+        && ngx_http_ag_thread_post(&ngx_http_ag_disk.task) != NGX_OK)
     {
         ngx_http_ag_disk_finish();
     }
@@ -253,12 +249,8 @@ ngx_http_ag_bans_await_disk(ngx_http_ag_ban_call_t *bc)
 void
 ngx_http_ag_bans_start_saving(ngx_cycle_t *cycle, const char *path)
 {
-    ngx_str_t name = ngx_string("default");
-
     ngx_queue_init(&ngx_http_ag_disk.calls);
 
-    /* "agent_redis" and "agent_admin" see to it; nothing else brings bans. */
-    ngx_http_ag_disk.threads = ngx_thread_pool_get(cycle, &name);
     ngx_http_ag_disk.path = path;
 
     ngx_http_ag_disk.task.handler = ngx_http_ag_disk_write;
@@ -268,7 +260,7 @@ ngx_http_ag_bans_start_saving(ngx_cycle_t *cycle, const char *path)
 }
 
 
-/* nginx has ended its threads by now. */
+/* The thread has ended by now. */
 void
 ngx_http_ag_bans_stop_saving(void)
 {

@@ -185,6 +185,7 @@ ngx_http_ag_log(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
                                  conf);
 
     ngx_http_ag_use(cf, conf->selector.has_class || conf->selector.has_name);
+    ngx_http_ag_need(cf, NGX_HTTP_AG_FOR_LOG);
 
     return rv;
 }

@@ -1,11 +1,12 @@
 /*
- * Posts the outbox's notices in order, one at a time, on nginx's thread pool.
+ * Posts the outbox's notices in order, one at a time, on a thread.
  */
 
 #include "core/fetch.h"
 #include "http/metrics.h"
 #include "http/notify/module.h"
 #include "http/store.h"
+#include "http/thread.h"
 
 
 #define NGX_HTTP_AG_POST_TIMEOUT  5000
@@ -211,14 +212,13 @@ ngx_http_ag_courier_send(void)
     task->event.handler = ngx_http_ag_courier_done;
     task->event.log = ngx_cycle->log;
 
-    if (ngx_thread_task_post(ngx_http_ag_notify_conf->threads, task) != NGX_OK)
-    {
+    if (ngx_http_ag_thread_post(task) != NGX_OK) {
         ngx_http_ag_courier_finish();
     }
 }
 
 
-/* nginx has ended its threads by now. */
+/* The thread has ended by now. */
 void
 ngx_http_ag_courier_stop(void)
 {

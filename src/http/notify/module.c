@@ -111,11 +111,6 @@ ngx_http_ag_notify_directive(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
             error.text);
     }
 
-    conf->threads = ngx_thread_pool_add(cf, NULL);
-    if (conf->threads == NULL) {
-        return NGX_CONF_ERROR;
-    }
-
     return ngx_http_ag_conf_params(cf, 2, ngx_http_ag_notify_params,
                                    ngx_http_ag_param_stray, conf);
 }

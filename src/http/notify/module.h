@@ -5,8 +5,6 @@
 
 #include "http/notify/notify.h"
 
-#include <ngx_thread_pool.h>
-
 
 #define NGX_HTTP_AG_OUTBOX_SIZE 64
 
@@ -18,7 +16,6 @@ typedef struct {
     ngx_uint_t events; /* a bit for each */
     time_t     outage;
 
-    ngx_thread_pool_t *threads;
 } ngx_http_ag_notify_conf_t;
 
 /* It lies in the zone, so it outlasts a reload.  Used under the zone's lock. */

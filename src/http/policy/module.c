@@ -52,6 +52,12 @@ ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
 
     static const ngx_http_ag_param_t none[] = { { NULL } };
 
+    static const unsigned needs[AG_ACTION_COUNT] = {
+        [AG_ACTION_APPROVE] = NGX_HTTP_AG_FOR_APPROVAL,
+        [AG_ACTION_SANDBOX] = NGX_HTTP_AG_FOR_SANDBOX,
+        [AG_ACTION_CHALLENGE] = NGX_HTTP_AG_FOR_CHALLENGE,
+    };
+
     mcf = ngx_http_ag_main_conf(cf);
 
     if (plcf->block == NULL) {
@@ -87,6 +93,10 @@ ngx_http_ag_policy_add(ngx_conf_t *cf, ngx_http_ag_policy_loc_conf_t *plcf,
     }
 
     ag_rules_add(plcf->block, rule);
+
+    ngx_http_ag_need(cf, needs[action]);
+    ngx_http_ag_need(
+        cf, rule->selector.has_condition ? NGX_HTTP_AG_FOR_CONDITIONS : 0);
 
     plcf->has_sandbox |= (action == AG_ACTION_SANDBOX);
     plcf->block->by_path = (cf->cmd_type == NGX_HTTP_LOC_CONF);

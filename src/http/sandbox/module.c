@@ -11,8 +11,6 @@ enum {
 };
 
 
-bool ngx_http_ag_sandbox_in_use;
-
 static const ngx_http_ag_sandbox_conf_t ngx_http_ag_sandbox_defaults = {
     .ttl = (time_t) 30 * 86400,
     .max = 100000,
@@ -290,20 +288,6 @@ ngx_http_ag_sandbox_init(ngx_conf_t *cf)
 }
 
 
-static ngx_int_t
-ngx_http_ag_sandbox_init_process(ngx_cycle_t *cycle)
-{
-    ngx_http_ag_sandbox_main_conf_t *conf;
-
-    conf =
-        ngx_http_cycle_get_module_main_conf(cycle, ngx_http_ag_sandbox_module);
-
-    ngx_http_ag_sandbox_in_use = (conf && conf->in_use);
-
-    return NGX_OK;
-}
-
-
 static ngx_command_t ngx_http_ag_sandbox_commands[] = {
 
     { ngx_string("agent_sandbox"), NGX_HTTP_AG_ANY_BLOCK | NGX_CONF_ANY,
@@ -332,5 +316,4 @@ ngx_module_t ngx_http_ag_sandbox_module = {
     .ctx = &ngx_http_ag_sandbox_module_ctx,
     .commands = ngx_http_ag_sandbox_commands,
     .type = NGX_HTTP_MODULE,
-    .init_process = ngx_http_ag_sandbox_init_process,
 };

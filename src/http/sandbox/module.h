@@ -69,9 +69,6 @@ struct ngx_http_ag_sandbox_s {
 
 extern ngx_module_t ngx_http_ag_sandbox_module;
 
-/* Whether any rule of this worker's configuration has the action. */
-extern bool ngx_http_ag_sandbox_in_use;
-
 extern const ag_str_t ngx_http_ag_sandbox_results[NGX_HTTP_AG_SANDBOX_RESULTS];
 
 extern ngx_http_ag_counter_t ngx_http_ag_sandbox_requests;

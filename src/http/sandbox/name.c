@@ -91,7 +91,7 @@ ngx_http_ag_sandbox_collect(ngx_http_ag_request_t *rq)
 {
     ngx_http_ag_sandbox_loc_conf_t *lcf;
 
-    if (!ngx_http_ag_sandbox_in_use || rq->sandbox) {
+    if (rq->sandbox) {
         return NGX_OK;
     }
 
