@@ -2,6 +2,7 @@
 
 local requests = {}
 local answered = 0
+local expected
 
 -- wrk asks for one request to inspect, and does not send it.
 local sent = -1
@@ -11,6 +12,7 @@ function init(args)
         requests[#requests + 1] = text
     end
     requests[0] = requests[1]
+    expected = tonumber(args[2])
 end
 
 function request()
@@ -19,7 +21,7 @@ function request()
 end
 
 function response(status)
-    if status ~= 200 then
+    if status ~= expected then
         io.stderr:write("a request was answered with ", status, "\n")
         os.exit(1)
     end

@@ -19,11 +19,11 @@ function wrk(script, duration, url, requests) {
 
   return output('wrk', [
     '--threads', '1', '--connections', '32', '--duration', duration, '--timeout', '1m',
-    '--script', join(root, 't/bench', script), url, '--', join(dir, 'requests'),
+    '--script', join(root, 't/bench', script), url, '--', join(dir, 'requests'), String(requests[0].status ?? 200),
   ]);
 }
 
-/** Sends each request exactly once; every answer must be 200. */
+/** Sends each request exactly once; every answer must have the first one's `status`, by default 200. */
 export async function sendAll(url, requests) {
   assert.match(await wrk('each-once.lua', '5m', url, requests), new RegExp(`^answered ${requests.length}$`, 'm'));
 }
