@@ -80,3 +80,10 @@ for (const page of pages) {
     assert.deepEqual(broken, []);
   });
 }
+
+test("the fleet's page allows each command that a Redis script runs", () => {
+  const used = new Set(all(source, /redis\.p?call\('(\w+)'/g).map((name) => name.toLowerCase()));
+  const allowed = all(read('docs/fleet.md'), /\+([a-z]+)/g);
+  assert.ok(used.has('getrange'));
+  assert.deepEqual([...used].filter((name) => !allowed.includes(name)), []);
+});

@@ -162,7 +162,7 @@ static const ngx_http_ag_step_t ngx_http_ag_settle_steps[] = {
       NGX_HTTP_AG_FOR_IDEMPOTENCY },
     { ngx_http_ag_count_approval, NGX_HTTP_AG_ALWAYS,
       NGX_HTTP_AG_FOR_APPROVAL },
-    { ngx_http_ag_count_traffic, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_ALL },
+    { ngx_http_ag_count_traffic, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_ADMIN },
 };
 
 /* On the response's headers.  Nor do these wait. */

@@ -77,13 +77,6 @@ ngx_http_ag_console_policy(ag_buffer_t *policy, ag_str_t style, ag_str_t script)
 
 
 ngx_int_t
-ngx_http_ag_console_init(ngx_conf_t *cf)
-{
-    return NGX_OK;
-}
-
-
-ngx_int_t
 ngx_http_ag_console_send(ngx_http_request_t *r)
 {
     ag_str_t                 html, style, script;

@@ -242,7 +242,6 @@ static ngx_command_t ngx_http_ag_admin_commands[] = {
 
 
 static ngx_http_module_t ngx_http_ag_admin_module_ctx = {
-    .postconfiguration = ngx_http_ag_console_init,
     .create_loc_conf = ngx_http_ag_admin_create_conf,
     .merge_loc_conf = ngx_http_ag_admin_merge_conf,
 };

@@ -31,7 +31,6 @@ bool ngx_http_ag_admin_is_ambient(ngx_http_request_t             *r,
 ngx_int_t ngx_http_ag_admin_handler(ngx_http_request_t *r);
 
 /* console.c */
-ngx_int_t ngx_http_ag_console_init(ngx_conf_t *cf);
 ngx_int_t ngx_http_ag_console_send(ngx_http_request_t *r);
 
 #endif /* NGX_HTTP_AG_ADMIN_MODULE_H */

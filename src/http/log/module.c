@@ -305,6 +305,9 @@ ngx_http_ag_log_index_variables(ngx_conf_t                  *cf,
         [NGX_HTTP_AG_LOG_APPROVAL_STATUS] = ngx_string("agent_approval_status"),
         [NGX_HTTP_AG_LOG_SANDBOX] = ngx_string("agent_sandbox"),
         [NGX_HTTP_AG_LOG_SANDBOX_PARENT] = ngx_string("agent_sandbox_parent"),
+        [NGX_HTTP_AG_LOG_CHALLENGE] = ngx_string("agent_challenge_status"),
+        [NGX_HTTP_AG_LOG_PASS_STATUS] = ngx_string("agent_pass_status"),
+        [NGX_HTTP_AG_LOG_PASS] = ngx_string("agent_pass"),
         [NGX_HTTP_AG_LOG_RULE] = ngx_string("agent_rule"),
     };
 

@@ -440,11 +440,16 @@ ngx_http_ag_scribe_identity(const ngx_http_ag_scribe_t *s)
         [NGX_HTTP_AG_LOG_APPROVAL_STATUS] = ag_string("\"approval_status\":\""),
         [NGX_HTTP_AG_LOG_SANDBOX] = ag_string("\"sandbox\":\""),
         [NGX_HTTP_AG_LOG_SANDBOX_PARENT] = ag_string("\"sandbox_parent\":\""),
+        [NGX_HTTP_AG_LOG_CHALLENGE] = ag_string("\"challenge\":\""),
+        [NGX_HTTP_AG_LOG_PASS_STATUS] = ag_string("\"pass_status\":\""),
+        [NGX_HTTP_AG_LOG_PASS] = ag_string("\"pass\":\""),
     };
 
     /* Without the guard, idempotency alone can have anything to say. */
     i = s->rq->identified ? 0 : NGX_HTTP_AG_LOG_IDEMPOTENCY;
-    end = s->rq->demand ? ag_countof(keys) : NGX_HTTP_AG_LOG_APPROVAL;
+    end = (s->rq->demand || (s->rq->needs & NGX_HTTP_AG_FOR_CHALLENGE))
+              ? ag_countof(keys)
+              : NGX_HTTP_AG_LOG_APPROVAL;
 
     for (/* void */; i < end; i++) {
         ag_json_member_string(s->out, keys[i],

@@ -1,5 +1,4 @@
 #include "http/status/module.h"
-#include "http/admin/module.h"
 #include "http/store.h"
 
 
@@ -10,21 +9,6 @@ static void *
 ngx_http_ag_status_create_conf(ngx_conf_t *cf)
 {
     return ngx_pcalloc(cf->pool, sizeof(ngx_http_ag_status_conf_t));
-}
-
-
-static char *
-ngx_http_ag_status_merge_conf(ngx_conf_t *cf, void *parent, void *child)
-{
-    ngx_http_ag_loc_conf_t    *lcf;
-    ngx_http_ag_status_conf_t *conf;
-
-    lcf = ngx_http_conf_get_module_loc_conf(cf, ngx_http_agent_guard_module);
-    conf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_status_module);
-
-    conf->wanted |= (lcf->own == ngx_http_ag_admin_handler);
-
-    return NGX_CONF_OK;
 }
 
 
@@ -46,6 +30,7 @@ ngx_http_ag_status_finish_conf(ngx_conf_t *cf)
     };
 
     conf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_status_module);
+    conf->wanted = (ngx_http_ag_main_conf(cf)->needs & NGX_HTTP_AG_FOR_ADMIN);
 
     if (!conf->wanted) {
         return NGX_OK;
@@ -85,7 +70,6 @@ ngx_http_ag_status_init_process(ngx_cycle_t *cycle)
 static ngx_http_module_t ngx_http_ag_status_module_ctx = {
     .postconfiguration = ngx_http_ag_status_finish_conf,
     .create_main_conf = ngx_http_ag_status_create_conf,
-    .merge_loc_conf = ngx_http_ag_status_merge_conf,
 };
 
 
