@@ -12,6 +12,9 @@
  * @property {string} created
  * @property {string} expires
  * @property {boolean} [unreadable] it then has nothing of the request
+ * @property {boolean} [dropped] for room, once it was decided
+ * @property {string} [server]
+ * @property {string} [listener]
  * @property {string} [body_base64]
  * @property {string} [content_type]
  * @property {[string, string][]} [headers]
@@ -54,6 +57,7 @@ const describeApproval = (approval) => [
 
 /** @param {Approval} approval */
 function requestSections(approval) {
+  if (approval.dropped) return [el('p', {}, 'The request was dropped to make room. Its decision stands.')];
   if (approval.unreadable) return [el('p', {}, 'This machine lacks the secret under which the request is stored.')];
 
   const [, ...query] = approval.target.split('?');
@@ -64,6 +68,7 @@ function requestSections(approval) {
     el('p', 'sheet request', el('b', {}, revealCode(approval.method)), ' ', revealCode(approval.target)),
     facts([
       ['Host', revealCode(approval.host)],
+      ['Server', revealCode([approval.server, approval.listener].filter(Boolean).join(' on '))],
       ['From', askerOf(approval)],
       ['Account', revealCode(approval.account)],
       ['Address', revealCode(approval.address)],

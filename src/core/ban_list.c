@@ -93,7 +93,9 @@ ag_ban_list_get(ag_ban_list_t *list, size_t place, int64_t now, ag_ban_t *ban)
 {
     ag_str_t bytes;
 
-    if (place >= list->end || list->places[place].kept <= now) {
+    if (place >= AG_BAN_LIST_PLACES || place >= list->end
+        || list->places[place].kept <= now)
+    {
         return false;
     }
 

@@ -167,3 +167,15 @@ ngx_http_ag_body_drop(ngx_http_request_t *r)
 
     return NGX_OK;
 }
+
+
+ngx_int_t
+ngx_http_ag_body_drop_write(ngx_http_request_t *r)
+{
+    if (r->method != NGX_HTTP_HEAD) {
+        r->method = NGX_HTTP_GET;
+        r->method_name = ngx_http_core_get_method;
+    }
+
+    return ngx_http_ag_body_drop(r);
+}

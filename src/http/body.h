@@ -16,4 +16,7 @@ ngx_int_t ngx_http_ag_body_read(ngx_http_ag_request_t *rq);
 /* From here on the request has no body, whether or not it has been read. */
 ngx_int_t ngx_http_ag_body_drop(ngx_http_request_t *r);
 
+/* The same, and it becomes a GET, which a named location would not make it. */
+ngx_int_t ngx_http_ag_body_drop_write(ngx_http_request_t *r);
+
 #endif /* NGX_HTTP_AG_BODY_H */

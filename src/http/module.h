@@ -25,9 +25,10 @@ enum {
     NGX_HTTP_AG_FOR_LOG = 1 << 7,
     NGX_HTTP_AG_FOR_SANDBOX = 1 << 8,
     NGX_HTTP_AG_FOR_SECURITY_TXT = 1 << 9,
+    NGX_HTTP_AG_FOR_OVERSIZED = 1 << 10,
 
     /* The others follow from the configuration. */
-    NGX_HTTP_AG_FOR_SIGNATURE = 1 << 10
+    NGX_HTTP_AG_FOR_SIGNATURE = 1 << 11
 };
 
 typedef struct {
@@ -42,6 +43,9 @@ typedef struct {
 
 typedef struct {
     bool watched; /* something is on, here or in one of its locations */
+
+    /* The least of its guarded blocks that may send 413 to a named location. */
+    off_t max_body;
 } ngx_http_ag_srv_conf_t;
 
 typedef struct {

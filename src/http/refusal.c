@@ -178,15 +178,9 @@ ngx_http_ag_refusal_send(ngx_http_ag_request_t *rq)
 #endif
 
     } else if (ngx_http_ag_refusal_has_error_page(r, refusal->status)) {
-
-        /* A named location would otherwise be sent the refused write. */
-        if (r->method != NGX_HTTP_HEAD) {
-            r->method = NGX_HTTP_GET;
-            r->method_name = ngx_http_core_get_method;
-        }
-
-        return ngx_http_ag_body_drop(r) == NGX_OK ? (ngx_int_t) refusal->status
-                                                  : NGX_ERROR;
+        return ngx_http_ag_body_drop_write(r) == NGX_OK
+                   ? (ngx_int_t) refusal->status
+                   : NGX_ERROR;
     }
 
     if (refusal->body == NGX_HTTP_AG_BODY_NGINX) {

@@ -46,6 +46,7 @@ typedef struct {
     bool authenticated; /* nginx's own checks have let it pass */
     bool screening;     /* they have begun, and not yet done so */
     bool rejected;      /* by them: what follows is an error page */
+    bool located;       /* for ngx_http_ag_disarm_oversized() */
     bool exempt;
     bool demand_met; /* it has its grant, or is in its sandbox */
     bool settled;

@@ -1,6 +1,7 @@
 #include "http/steps.h"
 #include "http/admin/admin.h"
 #include "http/approval/approval.h"
+#include "http/body.h"
 #include "http/caller.h"
 #include "http/challenge/challenge.h"
 #include "http/conf.h"
@@ -71,6 +72,31 @@ ngx_http_ag_await_approval(ngx_http_ag_request_t *rq)
 }
 
 
+/*
+ * nginx refuses a body as too large before its location has had a step, and a
+ * named error page would be sent the write that the rules there have not seen.
+ */
+static ngx_int_t
+ngx_http_ag_disarm_oversized(ngx_http_ag_request_t *rq)
+{
+    bool                    first = !rq->located;
+    ngx_table_elt_t        *length = rq->r->headers_in.content_length;
+    ngx_http_ag_srv_conf_t *scf;
+
+    scf = ngx_http_get_module_srv_conf(rq->r, ngx_http_agent_guard_module);
+    rq->located = true;
+
+    if (first && rq->r->expect_tested && rq->subject.write && length
+        && scf->max_body
+        && ngx_atoof(length->value.data, length->value.len) > scf->max_body)
+    {
+        return ngx_http_ag_body_drop_write(rq->r);
+    }
+
+    return NGX_OK;
+}
+
+
 /* Before the server's own "if" and "rewrite", which may ask who it is. */
 static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
     { ngx_http_ag_log_hush, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_LOG },
@@ -85,6 +111,8 @@ static const ngx_http_ag_step_t ngx_http_ag_server_steps[] = {
  * Not in the access phase, whose refusals "satisfy any" overrides.
  */
 static const ngx_http_ag_step_t ngx_http_ag_location_steps[] = {
+    { ngx_http_ag_disarm_oversized, NGX_HTTP_AG_ALWAYS,
+      NGX_HTTP_AG_FOR_OVERSIZED },
     { ngx_http_ag_log_collect, NGX_HTTP_AG_ALWAYS, NGX_HTTP_AG_FOR_LOG },
     { ngx_http_ag_caller_collect, NGX_HTTP_AG_ALWAYS,
       NGX_HTTP_AG_FOR_ANY_CALLER },
@@ -215,6 +243,16 @@ ngx_http_ag_step_take(ngx_http_ag_request_t *rq, const ngx_http_ag_step_t *step,
 }
 
 
+/* It would carry the refused request on, method, body and all. */
+static ngx_int_t
+ngx_http_ag_steps_skip_post_action(ngx_http_request_t *r)
+{
+    ngx_http_finalize_request(r, NGX_OK);
+
+    return NGX_DONE;
+}
+
+
 /* Gives what a phase handler returns. */
 static ngx_http_ag_unfolded ngx_int_t
 ngx_http_ag_steps_run(ngx_http_ag_request_t    *rq,
@@ -225,7 +263,8 @@ ngx_http_ag_steps_run(ngx_http_ag_request_t    *rq,
     ngx_int_t rc;
 
     if (rq->refused) {
-        return NGX_DECLINED;
+        return rq->r->post_action ? ngx_http_ag_steps_skip_post_action(rq->r)
+                                  : NGX_DECLINED;
     }
 
     rq->identified |= (mode != NGX_HTTP_AG_OFF);

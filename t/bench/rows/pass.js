@@ -14,7 +14,8 @@ function secureLinkCookie(id) {
 
 export default {
   title: `check the passes of ${visitors} browsers, in turn`,
-  requests: 100_000,
+  requests: 20_000,
+  restarts: true,
   countInstructions: true,
 
   async start(scope) {
