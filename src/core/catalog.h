@@ -43,6 +43,7 @@ struct ag_bot_s {
 
     ag_bot_proof_t *proof;
     bool            signs;
+    bool            verifiable; /* by its addresses */
 
     /* Set by the catalog. */
     ag_bot_t       *earlier;

@@ -1,5 +1,6 @@
 #include "http/module.h"
 #include "http/conf.h"
+#include "http/oversized.h"
 #include "http/steps.h"
 
 #include <sodium.h>
@@ -142,29 +143,6 @@ ngx_http_ag_create_loc_conf(ngx_conf_t *cf)
     conf->mode = NGX_CONF_UNSET_UINT;
 
     return conf;
-}
-
-
-static void
-ngx_http_ag_note_oversized(ngx_conf_t *cf, const ngx_http_core_loc_conf_t *clcf)
-{
-    off_t                   max = clcf->client_max_body_size;
-    ngx_uint_t              i;
-    ngx_http_err_page_t    *page;
-    ngx_http_ag_srv_conf_t *scf;
-
-    scf = ngx_http_conf_get_module_srv_conf(cf, ngx_http_agent_guard_module);
-
-    for (i = 0; max && clcf->error_pages && i < clcf->error_pages->nelts; i++) {
-        page = (ngx_http_err_page_t *) clcf->error_pages->elts + i;
-
-        if (page->status == NGX_HTTP_REQUEST_ENTITY_TOO_LARGE
-            && (page->value.lengths || page->value.value.data[0] == '@'))
-        {
-            scf->max_body = scf->max_body ? ngx_min(scf->max_body, max) : max;
-            ngx_http_ag_need(cf, NGX_HTTP_AG_FOR_OVERSIZED);
-        }
-    }
 }
 
 

@@ -33,3 +33,14 @@ export async function measureInstructions({ bare, guard, peers, makeRequests }) 
   }
   return costs;
 }
+
+/** For what is not measured per request: the time by the clock. */
+export async function medianMilliseconds(job, rounds = 5) {
+  const spans = [];
+  for (let round = 0; round < rounds; round++) {
+    const start = performance.now();
+    await job(round);
+    spans.push(performance.now() - start);
+  }
+  return spans.sort((a, b) => a - b)[rounds >> 1];
+}

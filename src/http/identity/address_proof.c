@@ -84,7 +84,7 @@ ngx_http_ag_address_proof(ngx_http_ag_request_t      *rq,
     ngx_int_t   rc;
     ag_reason_t list_doubt, dns;
 
-    if (!ngx_http_ag_bot_is_verifiable(bot)) {
+    if (!bot->verifiable) {
         *reason =
             bot->signs ? AG_REASON_NOT_SIGNED : AG_REASON_NO_PROOF_PUBLISHED;
         return NGX_OK;

@@ -439,6 +439,8 @@ ngx_http_ag_bot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf)
     }
 
     entry->bot.domain = ngx_http_ag_bot_domain(&entry->proof);
+    entry->bot.verifiable = ngx_http_ag_bot_has_addresses(&entry->bot)
+                            || entry->proof.suffixes.nelts;
     entry->bot.tokens = entry->tokens.elts;
     entry->bot.ntokens = entry->tokens.nelts;
 

@@ -28,13 +28,6 @@ ngx_http_ag_bot_has_addresses(const ag_bot_t *bot)
 }
 
 
-static ngx_inline bool
-ngx_http_ag_bot_is_verifiable(const ag_bot_t *bot)
-{
-    return ngx_http_ag_bot_has_addresses(bot) || bot->proof->suffixes.nelts;
-}
-
-
 char *ngx_http_ag_bot(ngx_conf_t *cf, ngx_command_t *cmd, void *conf);
 
 /* Marks the sources of the bots that no later entry has replaced. */

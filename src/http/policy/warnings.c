@@ -1,5 +1,5 @@
 #include "http/policy/warnings.h"
-#include "http/identity/bot.h"
+#include "http/module.h"
 
 
 static void
@@ -27,8 +27,7 @@ ngx_http_ag_wants_impossible_proof(ngx_conf_t          *cf,
     for (bot = ngx_http_ag_main_conf(cf)->catalog.latest; bot;
          bot = bot->earlier) {
         provable = (unsigned) bot->signs << AG_CLASS_SIGNED
-                   | (unsigned) ngx_http_ag_bot_is_verifiable(bot)
-                         << AG_CLASS_VERIFIED;
+                   | (unsigned) bot->verifiable << AG_CLASS_VERIFIED;
 
         if ((selector->classes & provable)
             && ag_selector_takes_name(selector, bot)) {

@@ -1,20 +1,10 @@
 import assert from 'node:assert/strict';
 import { held, startApprover } from '../../lib/approvals.js';
 import { api, startOrigin, startRedis } from '../../lib/index.js';
+import { medianMilliseconds } from '../measure.js';
 
 const approvals = 10_000;
-const rounds = 11;
 const allowance = 100;
-
-async function medianMilliseconds(job) {
-  const spans = [];
-  for (let round = 0; round < rounds; round++) {
-    const start = performance.now();
-    await job(round);
-    spans.push(performance.now() - start);
-  }
-  return spans.sort((a, b) => a - b)[rounds >> 1];
-}
 
 export default {
   title: `call the admin API with ${approvals} approvals pending`,

@@ -1,7 +1,7 @@
 import { fleetOf, startNginx, startRedis } from '../../lib/index.js';
+import { medianMilliseconds } from '../measure.js';
 
 const servers = 2000;
-const rounds = 5;
 const allowance = 1000;
 
 const sites = (guarded) => `server_names_hash_max_size 65536; ${Array.from({ length: servers }, (_, index) => `server {
@@ -11,16 +11,6 @@ const sites = (guarded) => `server_names_hash_max_size 65536; ${Array.from({ len
   location / { }
   location /orders { ${guarded ? 'agent_idempotency required; agent_rule deny class=anonymous method=DELETE;' : ''} }
 }`).join('\n')}`;
-
-async function medianMilliseconds(job) {
-  const spans = [];
-  for (let round = 0; round < rounds; round++) {
-    const start = performance.now();
-    await job();
-    spans.push(performance.now() - start);
-  }
-  return spans.sort((a, b) => a - b)[rounds >> 1];
-}
 
 export default {
   title: `load ${servers} guarded servers`,
