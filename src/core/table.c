@@ -57,6 +57,13 @@ ag_table_find(const ag_table_t *table, ag_table_key_t key, int64_t now)
 }
 
 
+static bool
+ag_table_gives_way(uint32_t holder, uint32_t newcomer)
+{
+    return holder % AG_TABLE_WEAK_KEEPER(1) == 0 && newcomer % 2 == 1;
+}
+
+
 static ag_table_survey_t
 ag_table_survey(ag_table_entry_t *slots, uint32_t keeper, int64_t now)
 {
@@ -68,7 +75,8 @@ ag_table_survey(ag_table_entry_t *slots, uint32_t keeper, int64_t now)
         if (slots[i].expires > now) {
             survey.live++;
 
-            if (slots[i].keeper) {
+            if (slots[i].keeper && !ag_table_gives_way(slots[i].keeper, keeper))
+            {
                 survey.same_keeper += (slots[i].keeper == keeper);
                 continue;
             }

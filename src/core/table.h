@@ -15,6 +15,12 @@
 /* An entry can lie in either of two buckets, and has these places if kept. */
 #define AG_TABLE_KEPT_PLACES (2 * (AG_TABLE_BUCKET_SLOTS - 1))
 
+/*
+ * A signer's keeper is odd.  Its entries may evict those of a weak keeper, so
+ * that all the shares of strangers together cannot leave it without room.
+ */
+#define AG_TABLE_WEAK_KEEPER(number) (4 * (number))
+
 /* The output of a keyed hash, so that no client can choose its buckets. */
 typedef struct {
     uint64_t word[2];
@@ -24,7 +30,7 @@ typedef struct {
     ag_table_key_t key;
     int64_t        expires;
     uint32_t       value;
-    uint32_t       keeper; /* not 0: never evicted before it expires */
+    uint32_t       keeper; /* not 0: kept until it expires, unless weak */
 } ag_table_entry_t;
 
 typedef struct {

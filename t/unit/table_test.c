@@ -126,6 +126,20 @@ lets_no_keeper_crowd_out_another(void **state)
 
 
 static void
+lets_only_a_signer_evict_weak_entries(void **state)
+{
+    ag_table_t table = new_table(BUCKETS);
+
+    fill(&table, AG_TABLE_WEAK_KEEPER(1), AG_TABLE_KEPT_PLACES, STEPS);
+
+    assert_int_equal(fill(&table, AG_TABLE_WEAK_KEEPER(2), SHARE, STEPS), 0);
+    assert_int_equal(fill(&table, 2, SHARE, STEPS), 0);
+    assert_int_equal(fill(&table, 1, AG_TABLE_KEPT_PLACES, STEPS),
+                     SLOTS - BUCKETS);
+}
+
+
+static void
 never_loses_a_kept_entry(void **state)
 {
     size_t           i, count, refused;
@@ -198,6 +212,7 @@ main(void)
         cmocka_unit_test(evicts_the_cached_entry_that_expires_first),
         cmocka_unit_test(has_room_for_a_cache_when_full_of_kept_entries),
         cmocka_unit_test(lets_no_keeper_crowd_out_another),
+        cmocka_unit_test(lets_only_a_signer_evict_weak_entries),
         cmocka_unit_test(never_loses_a_kept_entry),
         cmocka_unit_test(imports_what_is_live_and_counts_what_it_loses),
     };

@@ -218,20 +218,20 @@ ngx_http_ag_redeem_is_new(ngx_http_ag_redemption_t *red, time_t good_until)
 {
     bool spent;
 
-    /* Waiting is free, so it must not use up the room of those who work. */
     const ngx_http_ag_nonce_t nonce = {
         .signer = ag_string("challenge"),
         .thumbprint = ag_string(""),
         .nonce = red->text,
         .good_until = good_until,
-        .keeper = red->back.len ? ag_literal("waited ticket")
-                                : ag_literal("solved ticket"),
     };
 
     ngx_http_ag_nonce_init(&red->spend, &nonce);
 
-    /* Anyone can be here, and so gets a stranger's share of the memory. */
-    red->spend.listed = false;
+    /*
+     * Each kind gets a stranger's share of the memory.  Waiting is free, so it
+     * must not use up the room of those who work.
+     */
+    red->spend.entry.keeper = AG_TABLE_WEAK_KEEPER(red->back.len ? 1 : 2);
 
     ngx_http_ag_store_lock();
     spent = ag_table_find(&ngx_http_ag_store->table, red->spend.entry.key,
