@@ -86,6 +86,7 @@ const nginx = await startStage(thisFile, {
     ${pair('passed', toCopy, 'error_page 418 = @production; return 418;')}
     ${pair('file', toCopy, '')}
     ${pair('early', toCopy, 'return 200 production;')}
+    ${pair('moved', toCopy, `${guarded} post_action /off; return 302 /;`)}
     ${pair('private', toCopy, `${guarded} ${toProduction}`)}
     ${pair('again', `auth_request /login; error_page 401 = @signin; ${toCopy}`)}
     ${pair('bypass', toCopy, `${guarded} error_page 401 = @production; ${toProduction}`)}
@@ -189,6 +190,11 @@ test('a rejected request reaches neither application', async () => {
   const before = copy.requests.length;
   assert.equal((await confined('/private', write)).status, 401);
   for (const path of ['/bypass', '/back']) assert.equal(answerOf(await confined(path, write)), '403 sandbox_confined');
+
+  const confinements = async () => counts(await scrape(nginx), 'sandbox_confined_total')[''];
+  const earlier = await confinements();
+  assert.equal((await confined('/moved', write)).status, 302);
+  await until(async () => await confinements() !== earlier, 'the post_action to be turned back');
   assert.equal(copy.requests.length, before);
 });
 

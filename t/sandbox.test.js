@@ -27,6 +27,7 @@ function siteOn(store, options) {
       ${callerFromHeaders}
       location / { ${toProduction} }
       location /orders { agent_idempotency on; ${toProduction} }
+      location /pages { agent_idempotency on; ssi on; add_after_body /after; ${toProduction} }
       location /once { agent_sandbox ephemeral; agent_idempotency on; ${toProduction} }
       location /brief { agent_sandbox ttl=1s per_client=1; ${toProduction} }
       location /few { agent_sandbox per_client=2; ${toProduction} }
@@ -220,6 +221,14 @@ test("idempotency keys are apart from production's, and from another sandbox's",
   assert.deepEqual(answers,
     ['200 copy tea', '200 production tea', '200 copy tea', '200 replayed copy tea', '200 replayed production tea']);
   assert.deepEqual([copy.hits(path), production.hits(path)], [2, 1]);
+});
+
+test("a replay of the copy's page makes no subrequest to production", async () => {
+  const order = from('curl', '/pages', { body: 'tea', headers: { 'idempotency-key': randomUUID() } });
+  copy.serve('/pages', { headers: { 'content-type': 'text/html' }, body: '[<!--# include virtual="/included" -->]' });
+
+  assert.deepEqual([await nginx.request(order), await nginx.request(order)].map(answerOf), ['200', '200 replayed']);
+  assert.deepEqual([production.hits('/included'), production.hits('/after')], [0, 0]);
 });
 
 test('a retry is replayed in an ephemeral sandbox too', async () => {

@@ -30,7 +30,7 @@ ngx_http_ag_sandbox_enter(ngx_http_ag_request_t *rq)
     ngx_http_request_t *r = rq->r;
 
     if (rq->sandbox_name.len == 0 || ngx_http_ag_sandbox_is_entered(rq)
-        || ngx_http_ag_sandbox_has_failed(rq))
+        || ngx_http_ag_sandbox_is_too_late(rq))
     {
         return NGX_OK;
     }
@@ -69,9 +69,12 @@ ngx_http_ag_sandbox_find_stray(ngx_http_request_t *r)
         return ag_str_equal(lcf->location, rq->sandbox->location) ? NULL : rq;
     }
 
-    /* Any other is still on its way in. */
+    /*
+     * Any other is still on its way in.  Its subrequests are not, and a replay
+     * of the copy's answer may make some without ever entering.
+     */
     return (ngx_http_ag_sandbox_is_due(rq)
-            && ngx_http_ag_sandbox_has_failed(rq))
+            && (r != r->main || ngx_http_ag_sandbox_is_too_late(rq)))
                ? rq
                : NULL;
 }
@@ -181,7 +184,7 @@ ngx_http_ag_sandbox_location_handler(ngx_http_request_t *r)
     /* An error page is judged below, once it has had its chance to "return". */
     if (ngx_http_ag_sandbox_is_aside(r)
             ? ngx_http_ag_sandbox_authenticates(r)
-            : (rq->screening || ngx_http_ag_sandbox_has_failed(rq)))
+            : (rq->screening || ngx_http_ag_sandbox_is_too_late(rq)))
     {
         return NGX_DECLINED;
     }

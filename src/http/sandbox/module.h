@@ -92,13 +92,13 @@ ngx_http_ag_sandbox_is_due(const ngx_http_ag_request_t *rq)
 
 
 /*
- * Whether the request has failed, and only its error page is left to fetch.
- * To enter now would take it past the authentication that has rejected it.
+ * Whether only an error page or a "post_action" is left of the request.  To
+ * enter now would take it past an authentication that has not let it pass.
  */
 static ngx_inline bool
-ngx_http_ag_sandbox_has_failed(const ngx_http_ag_request_t *rq)
+ngx_http_ag_sandbox_is_too_late(const ngx_http_ag_request_t *rq)
 {
-    return rq->refused || rq->rejected
+    return rq->refused || rq->rejected || rq->r->post_action
            || rq->r->err_status >= NGX_HTTP_BAD_REQUEST;
 }
 

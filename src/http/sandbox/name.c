@@ -382,7 +382,7 @@ ngx_http_ag_sandbox_name(ngx_http_ag_request_t *rq)
     ngx_int_t rc = NGX_OK;
 
     if (!ngx_http_ag_sandbox_is_due(rq) || rq->sandbox_name.len
-        || ngx_http_ag_sandbox_has_failed(rq))
+        || ngx_http_ag_sandbox_is_too_late(rq))
     {
         return NGX_OK;
     }
