@@ -168,7 +168,7 @@ test('after a timeout the outcome is unknown', async () => {
   assert.deepEqual(await nginx.answers(request, request, request),
     ['504', '409 outcome_unknown', '409 outcome_unknown']);
   await until(() => origin.hits(request.path) === 1);
-  await nginx.log.waitFor(/outcome of "i[\w-]{22}" is unknown/, since);
+  await nginx.log.waitFor(/outcome of "i[\w-]{30}" is unknown/, since);
 });
 
 test('unknown=forward sends the same request again, and no other', async () => {

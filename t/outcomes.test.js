@@ -19,13 +19,14 @@ const nginx = await startKeyedSite(thisFile, {
     agent_idempotency on dedupe=1h;
     ${adminLocation}
     location / { proxy_pass ${origin.url}; if ($http_x_closed) { proxy_pass http://unix:/nowhere; } }
-    location /dry { agent_idempotency dry_run; proxy_pass ${origin.url}; }`,
+    location /dry { agent_idempotency dry_run; proxy_read_timeout 50ms; proxy_pass ${origin.url}; }`,
 }, startSignedSite);
-nginx.log.allow(/connect\(\) to unix:/);
+nginx.log.allow(/connect\(\) to unix:|upstream timed out/);
 
 const listed = async (query = '', site = nginx) => (await api(site, `GET outcomes?${query}`)).json;
 const find = async (request, more = '') =>
   (await listed(`key=${encodeURIComponent(request.headers['idempotency-key'])}${more}`)).outcomes[0];
+const recordOf = (id) => `ag:i1:${id.slice(1, 23)}`;
 const settle = (id, decision, more, site = nginx) =>
   api(site, `POST outcomes/${id}`, { decision, reason: 'checked in the shop', ...more });
 
@@ -54,10 +55,10 @@ test('an unknown outcome is listed with its request, under the id that the error
   assert.equal((await api(nginx, `GET outcomes/${id}`)).json.request_id, requestId);
 
   const [record, members, ttl] = await nginx.redis.pipeline([
-    ['GET', `ag:i1:${id.slice(1)}`], ['ZRANGE', 'ag:u1:outcomes', 0, -1], ['TTL', 'ag:u1:outcomes']]);
+    ['GET', recordOf(id)], ['ZRANGE', 'ag:u1:outcomes', 0, -1], ['TTL', 'ag:u1:outcomes']]);
   assert.doesNotMatch(record + members, /private|shop\.example|POST/);
   assert.deepEqual([record.slice(0, 2), record.slice(58, 90)], ['\x01U', requestId]);
-  assert.deepEqual(members, [id + record.slice(2, 18)]);
+  assert.deepEqual(members, [id.slice(0, 23) + record.slice(2, 18)]);
   assert.ok(ttl > 86_000);
 });
 
@@ -117,23 +118,35 @@ test('a completed outcome is replayed, to the same request alone', async () => {
     [201, 'true', 'application/json', '/orders/7', '{"order":"é"}']);
   assert.deepEqual(await nginx.answers(changed(request, { body: 'other' })), ['422 idempotency_key_reused']);
   assert.equal(origin.hits(request.path), 1);
-  assert.ok(await nginx.redis.command('TTL', `ag:i1:${id.slice(1)}`) > 86_000);
+  assert.ok(await nginx.redis.command('TTL', recordOf(id)) > 86_000);
 });
 
 test('a write under dedupe= is listed and settled too, and a dry run is not', async () => {
   const dry = order('/dry');
   origin.serve(dry.path, { hang: true });
   const { total } = await listed();
-  const abort = new AbortController();
-  const sent = nginx.request({ ...dry, signal: abort.signal }).catch(() => {});
-  await until(() => origin.hits(dry.path));
-  abort.abort();
-  await sent;
+  const since = nginx.log.mark();
+  assert.deepEqual(await nginx.answers(dry), ['504']);
+  assert.deepEqual(nginx.log.lines(/is unknown/, since), []);
 
   const { request, id } = await lose(order('/', { key: null, headers: { 'x-account': 'ann' } }));
   assert.deepEqual([id[0], (await listed()).total], ['d', total + 1]);
   await settle(id, 'complete', { status: 204 });
   assert.deepEqual(await nginx.answers(request), ['204 replayed']);
+});
+
+test('a decision about one attempt does not count for the next', async () => {
+  const { request, id } = await lose();
+  await settle(id, 'release');
+
+  origin.serve(request.path, { cut: true });
+  await nginx.request(request).catch(() => {});
+  const next = await until(async () => (await find(request)).state === 'unknown' && find(request));
+
+  assert.equal(answerOf(await settle(id, 'release')), '409 superseded');
+  assert.equal(answerOf(await settle(id, 'complete', { status: 500 })), '409 superseded');
+  assert.deepEqual([await nginx.answers(request), origin.hits(request.path)], [['409 outcome_unknown'], 2]);
+  assert.equal((await settle(next.id, 'complete', { status: 201 })).status, 200);
 });
 
 test('of decisions that race, one counts', async () => {
@@ -163,7 +176,7 @@ test('a bad decision is refused with its cause, and changes nothing', async () =
     assert.match(json.detail, cause);
   }
 
-  for (const other of ['secret1', `x${id.slice(1)}`, `i${'A'.repeat(22)}`]) {
+  for (const other of ['secret1', `x${id.slice(1)}`, `i${'A'.repeat(30)}`, id.slice(0, 23)]) {
     assert.equal(answerOf(await settle(other, 'release')), '404 not_found');
   }
   assert.equal((await api(nginx, 'GET outcomes?account=ann')).status, 400);
@@ -178,7 +191,7 @@ test('the list has pages, and forgets a record that is gone', async () => {
   assert.deepEqual(ids(await listed('limit=2&offset=1')), all.slice(1, 3));
   assert.deepEqual(await listed('limit=0'), { outcomes: [], total: all.length });
 
-  await nginx.redis.command('DEL', `ag:i1:${first.id.slice(1)}`);
+  await nginx.redis.command('DEL', recordOf(first.id));
   const page = await listed(`limit=1&offset=${all.indexOf(first.id)}`);
   assert.deepEqual([ids(page), page.total], [[all[all.indexOf(first.id) + 1]], all.length - 1]);
 });

@@ -52,7 +52,7 @@ typedef enum {
     AG_RECORD_STORED = 'S',     /* number: the status */
     AG_RECORD_NOT_STORED = 'N', /* number: the status */
     AG_RECORD_UNKNOWN = 'U',
-    AG_RECORD_RELEASED = 'L', /* by an admin: any claim may replace it */
+    AG_RECORD_RELEASED = 'L', /* by an admin, who changes only this letter */
     AG_RECORD_FREE = 'F'      /* stops the token's own claim, if that is late */
 } ag_record_state_t;
 

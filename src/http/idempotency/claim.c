@@ -19,7 +19,7 @@ bool
 ngx_http_ag_once_close(ngx_http_ag_once_t *once, ag_record_state_t state,
                        ngx_uint_t status, ag_str_t response)
 {
-    ngx_http_ag_outcome_id_t id;
+    u_char id[NGX_HTTP_AG_ATTEMPT_ID_LEN];
 
     if (state == AG_RECORD_FREE) {
         ngx_http_ag_reservation_void(once->rq);
@@ -35,13 +35,13 @@ ngx_http_ag_once_close(ngx_http_ag_once_t *once, ag_record_state_t state,
     }
 
     if (state == AG_RECORD_UNKNOWN && !ngx_http_ag_once_is_dry(once)) {
-        id = ngx_http_ag_outcome_id(once->entry->key);
+        ngx_http_ag_entry_id(once->entry, id);
 
         ngx_log_error(
             NGX_LOG_ERR, ngx_http_ag_error_log(once->rq->r), 0,
             "agent guard: no whole answer came, so the outcome of "
             "\"%*s\" is unknown; settle it with \"agent-guard outcomes\"",
-            sizeof(id.text), id.text);
+            sizeof(id), id);
     }
 
     if (once->entry->state == NGX_HTTP_AG_ENTRY_HELD) {

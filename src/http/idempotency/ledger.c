@@ -18,6 +18,9 @@
 /* An annex is written before its record, and must outlive it. */
 #define NGX_HTTP_AG_ANNEX_MARGIN 120000
 
+/* A reply of ledger.lua to "close". */
+#define NGX_HTTP_AG_OVERTAKEN 2
+
 static const u_char ngx_http_ag_ledger_lua[] = {
 #include "http/idempotency/ledger.lua.inc"
 };
@@ -176,12 +179,50 @@ ngx_http_ag_entry_annex_key(const ngx_http_ag_entry_t *entry,
 }
 
 
+void
+ngx_http_ag_entry_id(const ngx_http_ag_entry_t *entry,
+                     u_char                     id[NGX_HTTP_AG_ATTEMPT_ID_LEN])
+{
+    (void) ngx_http_ag_attempt_id(ngx_http_ag_outcome_id(entry->key),
+                                  entry->record.token, id);
+}
+
+
+static void
+ngx_http_ag_entry_report_overtaken(const ngx_http_ag_entry_t *entry)
+{
+    u_char     id[NGX_HTTP_AG_ATTEMPT_ID_LEN];
+    ag_trace_t trace;
+
+    /* A dry run has no trace. */
+    if (!entry->traced
+        || !ag_trace_read(ag_str(entry->running, sizeof(entry->running)),
+                          &trace))
+    {
+        return;
+    }
+
+    ngx_http_ag_entry_id(entry, id);
+
+    ngx_log_error(NGX_LOG_ERR, ngx_cycle->log, 0,
+                  "agent guard: the application has answered \"%*s\" with %uL, "
+                  "but another request has taken its key meanwhile, so the "
+                  "write may have run twice, request_id: %*s",
+                  sizeof(id), id, entry->record.number,
+                  ngx_http_ag_fmt(trace.request_id));
+}
+
+
 static void
 ngx_http_ag_entry_closed(void *data, const redisReply *reply)
 {
     ngx_http_ag_entry_t *entry = data;
 
     entry->calls--;
+
+    if (reply && reply->integer == NGX_HTTP_AG_OVERTAKEN) {
+        ngx_http_ag_entry_report_overtaken(entry);
+    }
 
     if (reply) {
         ngx_http_ag_entry_strike(entry);

@@ -83,6 +83,10 @@ bool ngx_http_ag_entry_close(ngx_http_ag_entry_t *entry,
                              ag_record_state_t state, ngx_uint_t status,
                              ag_str_t response);
 
+/* The id by which an admin knows it. */
+void ngx_http_ag_entry_id(const ngx_http_ag_entry_t *entry,
+                          u_char id[NGX_HTTP_AG_ATTEMPT_ID_LEN]);
+
 /* The owner lets go of an entry that is idle or that it has closed. */
 void ngx_http_ag_entry_release(ngx_http_ag_entry_t *entry);
 

@@ -36,6 +36,15 @@ end
 -- record of one that has come after it.
 local present = redis.call('GETRANGE', key, 0, 17)
 
+-- An admin has released it for dead, and here is its worker: the claim holds
+-- again.  Such a record still has a lifetime where others have a status.
+if present:sub(2, 2) == 'L' and present:sub(3) == claim:sub(3)
+    and struct.unpack('>I8', redis.call('GETRANGE', key, 50, 57)) > 999
+then
+    redis.call('SETRANGE', key, 1, 'R')
+    present = claim
+end
+
 if action == 'renew' then
     return present == claim and redis.call('PEXPIRE', key, ttl) or 0
 end
@@ -55,12 +64,13 @@ if record == '' or record:sub(2, 2) == 'F' then
 end
 
 -- Any other outcome is left even where the claim has been lost, and a late
--- answer corrects an admin who has released the key.
+-- answer corrects an admin who has released the key.  Gives 2 for an answer
+-- that comes too late even for that: the key is another request's by now.
 if present ~= claim and present ~= '' then
-    local state = present:sub(2, 2)
+    local state, answered = present:sub(2, 2), record:find('^.[SN]')
 
-    if state ~= 'F' and not (state == 'L' and record:find('^.[SN]')) then
-        return 0
+    if state ~= 'F' and not (state == 'L' and answered) then
+        return answered and present:sub(3) ~= claim:sub(3) and 2 or 0
     end
 end
 

@@ -55,6 +55,7 @@ ngx_http_ag_outcomes_describe(ngx_http_ag_api_call_t         *call,
                               const ngx_http_ag_outcome_t    *outcome)
 {
     size_t  i;
+    u_char  text[NGX_HTTP_AG_ATTEMPT_ID_LEN];
     json_t *object;
 
     const ag_field_t texts[] = {
@@ -71,8 +72,10 @@ ngx_http_ag_outcomes_describe(ngx_http_ag_api_call_t         *call,
                            || outcome->state == AG_RECORD_NOT_STORED);
 
     object = json_pack(
-        "{ss% ss so* so so*}", "id", id->text, sizeof(id->text), "state",
-        ngx_http_ag_outcomes_state(outcome->state), "since",
+        "{ss% ss so* so so*}", "id",
+        ngx_http_ag_attempt_id(*id, outcome->record.token, text).data,
+        sizeof(text), "state", ngx_http_ag_outcomes_state(outcome->state),
+        "since",
         outcome->trace.time ? ngx_http_ag_api_time(outcome->trace.time) : NULL,
         "expires", ngx_http_ag_api_time(ngx_time() + outcome->left / 1000),
         "status",
@@ -109,14 +112,7 @@ ngx_http_ag_outcomes_row(void *data, const redisReply *reply)
     ngx_http_ag_outcome_t      outcome;
     ngx_http_ag_outcome_call_t c;
 
-    /* It may be listed a moment before its record says so. */
-    if (ngx_http_ag_outcome_read(&row->attempt.id, reply, &outcome)
-        && ngx_memcmp(outcome.record.token, row->attempt.token,
-                      AG_RECORD_TOKEN_SIZE)
-               == 0
-        && (outcome.state == AG_RECORD_UNKNOWN
-            || outcome.state == AG_RECORD_RUNNING))
-    {
+    if (ngx_http_ag_attempt_is_open(&row->attempt, reply, &outcome)) {
         (void) json_array_set_new(listing->page, row->index,
                                   ngx_http_ag_outcomes_describe(
                                       row->call, &row->attempt.id, &outcome));

@@ -121,12 +121,20 @@ ngx_http_ag_settle_peeked(void *data, const redisReply *reply)
 {
     ngx_http_ag_api_call_t *call = data;
 
+    u_char                    text[NGX_HTTP_AG_ATTEMPT_ID_LEN];
     ngx_http_ag_outcome_t     outcome;
     ngx_http_ag_outcome_id_t *id =
         &((ngx_http_ag_settling_t *) call->data)->attempt.id;
 
     if (!ngx_http_ag_outcome_read(id, reply, &outcome)) {
         ngx_http_ag_settle_missing(call);
+
+    } else if (!ag_str_equal(call->id, ngx_http_ag_attempt_id(
+                                           *id, outcome.record.token, text)))
+    {
+        ngx_http_ag_api_fail(call, NGX_HTTP_CONFLICT, "superseded",
+                             "A later request has used this key, and has an "
+                             "outcome and an id of its own.");
 
     } else if (call->body == NULL) {
         ngx_http_ag_api_answer(

@@ -35,16 +35,27 @@ ngx_http_ag_outcome_id(ag_str_t key)
 }
 
 
+ag_str_t
+ngx_http_ag_attempt_id(ngx_http_ag_outcome_id_t id, const uint8_t *token,
+                       u_char text[NGX_HTTP_AG_ATTEMPT_ID_LEN])
+{
+    (void) ngx_sprintf(text, "%*s%08xD", sizeof(id.text), id.text,
+                       ngx_crc32_short((u_char *) token, AG_RECORD_TOKEN_SIZE));
+
+    return ag_str(text, NGX_HTTP_AG_ATTEMPT_ID_LEN);
+}
+
+
 bool
 ngx_http_ag_outcome_id_parse(ag_str_t text, ngx_http_ag_outcome_id_t *id)
 {
-    if (text.len != sizeof(id->text) || !ag_ascii_is_word(text, "-_")
+    if (text.len != NGX_HTTP_AG_ATTEMPT_ID_LEN || !ag_ascii_is_word(text, "-_")
         || (text.data[0] != 'i' && text.data[0] != 'd'))
     {
         return false;
     }
 
-    ngx_memcpy(id->text, text.data, text.len);
+    ngx_memcpy(id->text, text.data, sizeof(id->text));
 
     return true;
 }
@@ -156,6 +167,21 @@ ngx_http_ag_unknown_send(ngx_http_ag_outcome_call_t *c,
 
 
 bool
+ngx_http_ag_attempt_is_open(const ngx_http_ag_attempt_t *attempt,
+                            const redisReply            *reply,
+                            ngx_http_ag_outcome_t       *outcome)
+{
+    /* It may be listed a moment before its record says that it is unknown. */
+    return ngx_http_ag_outcome_read(&attempt->id, reply, outcome)
+           && ngx_memcmp(outcome->record.token, attempt->token,
+                         AG_RECORD_TOKEN_SIZE)
+                  == 0
+           && (outcome->state == AG_RECORD_UNKNOWN
+               || outcome->state == AG_RECORD_RUNNING);
+}
+
+
+bool
 ngx_http_ag_unknown_annotate(ag_str_t key, ag_table_key_t name,
                              const ag_record_t *record, const ag_note_t *note)
 {
@@ -177,11 +203,14 @@ ngx_http_ag_unknown_annotate(ag_str_t key, ag_table_key_t name,
 
 
 static void
-ngx_http_ag_unknown_announce(const ngx_http_ag_outcome_id_t *id,
-                             const ngx_http_ag_outcome_t    *outcome)
+ngx_http_ag_unknown_announce(const ngx_http_ag_attempt_t *attempt,
+                             const ngx_http_ag_outcome_t *outcome)
 {
+    u_char id[NGX_HTTP_AG_ATTEMPT_ID_LEN];
+
     const ag_field_t details[] = {
-        { ag_string("id"), ngx_http_ag_outcome_id_text(id) },
+        { ag_string("id"),
+          ngx_http_ag_attempt_id(attempt->id, attempt->token, id) },
         { ag_string("server"), outcome->note.parts[AG_NOTE_SERVER] },
         { ag_string("method"), outcome->note.parts[AG_NOTE_METHOD] },
         { ag_string("path"), outcome->note.parts[AG_NOTE_PATH] },
@@ -199,11 +228,7 @@ ngx_http_ag_unknown_peeked(void *data, const redisReply *reply)
     ngx_http_ag_outcome_t outcome = { .state = AG_RECORD_UNKNOWN };
 
     /* If Redis has failed just now, the id alone must do. */
-    if (reply == NULL
-        || (ngx_http_ag_outcome_read(data, reply, &outcome)
-            && (outcome.state == AG_RECORD_UNKNOWN
-                || outcome.state == AG_RECORD_RUNNING)))
-    {
+    if (reply == NULL || ngx_http_ag_attempt_is_open(data, reply, &outcome)) {
         ngx_http_ag_unknown_announce(data, &outcome);
     }
 
@@ -229,7 +254,7 @@ ngx_http_ag_unknown_entered(void *data, const redisReply *reply)
         return;
     }
 
-    ngx_http_ag_outcome_peek(&c, data);
+    ngx_http_ag_outcome_peek(&c, &((ngx_http_ag_attempt_t *) data)->id);
 
     if (!ngx_http_ag_unknown_send(&c, ngx_http_ag_unknown_peeked, data)) {
         ngx_http_ag_unknown_peeked(data, NULL);
@@ -241,7 +266,7 @@ void
 ngx_http_ag_unknown_enter(ag_str_t key, const ag_record_t *record, int64_t left)
 {
     ngx_http_ag_attempt_t      attempt = { .id = ngx_http_ag_outcome_id(key) };
-    ngx_http_ag_outcome_id_t  *id;
+    ngx_http_ag_attempt_t     *copy;
     ngx_http_ag_outcome_call_t c;
 
     ngx_memcpy(attempt.token, record->token, sizeof(attempt.token));
@@ -250,13 +275,14 @@ ngx_http_ag_unknown_enter(ag_str_t key, const ag_record_t *record, int64_t left)
 
     ngx_http_ag_roll_enter();
 
-    id = ngx_alloc(sizeof(ngx_http_ag_outcome_id_t), ngx_cycle->log);
+    copy = ngx_alloc(sizeof(ngx_http_ag_attempt_t), ngx_cycle->log);
 
-    if (id) {
-        *id = attempt.id;
+    if (copy) {
+        *copy = attempt;
     }
 
-    if (!id || !ngx_http_ag_unknown_send(&c, ngx_http_ag_unknown_entered, id)) {
-        ngx_http_ag_unknown_entered(id, NULL);
+    if (!copy
+        || !ngx_http_ag_unknown_send(&c, ngx_http_ag_unknown_entered, copy)) {
+        ngx_http_ag_unknown_entered(copy, NULL);
     }
 }

@@ -11,6 +11,7 @@
 
 
 #define NGX_HTTP_AG_OUTCOME_ID_LEN 23
+#define NGX_HTTP_AG_ATTEMPT_ID_LEN (NGX_HTTP_AG_OUTCOME_ID_LEN + 8)
 
 /* The letter of a record's kind, then its name in base64url. */
 typedef struct {
@@ -43,18 +44,20 @@ typedef struct {
 } ngx_http_ag_outcome_call_t;
 
 
-static ngx_inline ag_str_t
-ngx_http_ag_outcome_id_text(const ngx_http_ag_outcome_id_t *id)
-{
-    return ag_str(id->text, sizeof(id->text));
-}
-
-
 /* unknown.c */
 
 /* From a record's whole key in Redis. */
 ngx_http_ag_outcome_id_t ngx_http_ag_outcome_id(ag_str_t key);
 
+/*
+ * What an admin calls an outcome: the record's id, and a sum of the token.  So
+ * what is decided about one attempt cannot fall on the next under that key.
+ */
+ag_str_t ngx_http_ag_attempt_id(ngx_http_ag_outcome_id_t id,
+                                const uint8_t           *token,
+                                u_char text[NGX_HTTP_AG_ATTEMPT_ID_LEN]);
+
+/* Takes the record's id from an attempt's. */
 bool ngx_http_ag_outcome_id_parse(ag_str_t text, ngx_http_ag_outcome_id_t *id);
 
 /* Fill in a call of outcome.lua, and one of unknown.lua. */
@@ -71,6 +74,11 @@ void ngx_http_ag_outcome_peek(ngx_http_ag_outcome_call_t     *c,
 bool ngx_http_ag_outcome_read(const ngx_http_ag_outcome_id_t *id,
                               const redisReply               *reply,
                               ngx_http_ag_outcome_t          *outcome);
+
+/* Reads that reply too: whether the record is this attempt's, and unsettled. */
+bool ngx_http_ag_attempt_is_open(const ngx_http_ag_attempt_t *attempt,
+                                 const redisReply            *reply,
+                                 ngx_http_ag_outcome_t       *outcome);
 
 /* Leaves the note with a running record, if that has none. */
 bool ngx_http_ag_unknown_annotate(ag_str_t key, ag_table_key_t name,
