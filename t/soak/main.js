@@ -7,8 +7,8 @@ import { changes, choresAt } from './admin.js';
 import { faultsOf } from './faults.js';
 import { startSite } from './site.js';
 import { usageOf } from './usage.js';
-import { checkGrowth, checkLog } from './verdict.js';
-import { answerOf, visitsTo } from './visits.js';
+import { checkGrowth, checkLog, judgesMemory } from './verdict.js';
+import { answerOf, fillCaches, visitsTo } from './visits.js';
 
 const secondsPerFault = 5;
 const maxVisitsAtOnce = 300;
@@ -118,6 +118,7 @@ class Soak {
     const report = () => console.error(`${Math.round(this.seconds / 60)} min: ${this.requests} requests; `
       + `the steady workers have ${usageOf(workers).memory} kB`);
 
+    if (judgesMemory(this.minutes)) await fillCaches(this.site.steady);
     this.start = performance.now();
     await Promise.all([
       this.traffic(),

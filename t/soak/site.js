@@ -107,6 +107,7 @@ const configuration = ({ fleet, shop, vendor, dns, webhook }) => ({
     agent_limit per_session;
 
     location / { agent_idempotency on dedupe=10s; proxy_pass http://shop; }
+    location /nothing { return 204; }
     location /trial { agent_guard dry_run; agent_idempotency dry_run; agent_rule deny class=any; proxy_pass http://shop; }
     location /search { agent_rule challenge class=any; agent_limit searches; proxy_pass http://shop; }
     location /orders {

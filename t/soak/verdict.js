@@ -11,6 +11,9 @@ const allowances = { memory: 2048, descriptors: 24 };
 /** Before this, caches and malloc's arenas are still filling. */
 const leastMinutesForMemory = 10;
 
+/** ASan keeps freed memory for a while, and reports leaks by itself. */
+export const judgesMemory = (minutes) => minutes >= leastMinutesForMemory && !nginxHas('-fsanitize');
+
 const median = (numbers) => numbers.sort((a, b) => a - b)[numbers.length >> 1];
 
 export function checkGrowth(name, samples, minutes) {
@@ -19,8 +22,7 @@ export function checkGrowth(name, samples, minutes) {
   const quarter = (field, i) =>
     median(samples.slice(i * samples.length / 4, (i + 1) * samples.length / 4).map((sample) => sample[field]));
 
-  // ASan keeps freed memory for a while, and reports leaks by itself.
-  const judged = { descriptors: true, memory: minutes >= leastMinutesForMemory && !nginxHas('-fsanitize') };
+  const judged = { descriptors: true, memory: judgesMemory(minutes) };
 
   return ['memory', 'shared', 'descriptors'].flatMap((field) => {
     const quarters = [0, 1, 2, 3].map((i) => quarter(field, i));

@@ -18,6 +18,13 @@ export function answerOf(response) {
   return `${response.status}${response.headers['idempotent-replayed'] ? ' replayed' : ''}`;
 }
 
+/** The workers' caches of signatures would take the whole run to fill, which looks just like a leak. */
+export async function fillCaches(nginx) {
+  const headers = { 'user-agent': userAgents.curl };
+  const head = (connection) => requestHead(withHeaders(signers.pinned.sign({ path: '/nothing', headers }), { connection }));
+  for (let i = 0; i < 80; i++) await nginx.raw(Array.from({ length: 200 }, () => head()).join('') + head('close'));
+}
+
 /** By name: [its weight, the answers that a run must see, the visit]. A visit gives its answer. */
 export function visitsTo({ machines, steady, shop }, random, note) {
   const anyOf = (list) => list[random(list.length)];
@@ -149,7 +156,7 @@ export function visitsTo({ machines, steady, shop }, random, note) {
   return {
     'browser, steady machine': [20, ['200'], () => browse(steady)],
     'browser, restless machine': [20, ['200'], () => browse(machines[1])],
-    'greedy tool': [18, ['200', '429 rate_limited'], () => ask(tool(at('198.51.100.1')))],
+    'greedy tool': [18, ['200', '429 rate_limited'], () => ask(tool({ headers: { cookie: 'sid=greedy' } }))],
     'blocked tool': [1, ['403 blocked'], () => ask(tool(at('198.51.100.2')))],
     'training bot': [2, ['200'], () => ask(from(userAgents.gptbot, unwanted('a masked request')))],
     'crawler, by DNS': [3, ['verified', 'spoofed'], () => classOf(crawl())],
