@@ -87,6 +87,14 @@ test('traffic is counted by class, agent, rule and code, and outlasts a reload',
   }
 });
 
+test('the first step of a sign-in is no refusal, but a wrong token is', async (t) => {
+  const nginx = await startNginx(t, site({ workers: 1 }));
+  for (const who of [browser, curl]) await nginx.request('/guard/', who);
+  await nginx.request('/guard/', { headers: { authorization: 'Bearer guess' } });
+
+  assert.deepEqual((await traffic(nginx)).refusals, [{ code: 'admin_token_wrong', requests: 1, refused: 1 }]);
+});
+
 test('what was counted before there was a console is not shown as new', async (t) => {
   const nginx = await startNginx(t, site({ admin: '' }));
   await send(nginx, 3, '/', browser);

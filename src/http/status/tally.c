@@ -169,7 +169,9 @@ ngx_http_ag_tally_request(ngx_http_ag_request_t *rq)
 {
     ag_str_t fate = ag_string("");
 
-    if (rq->refusal) {
+    /* A browser begins each sign-in by asking with no token. */
+    if (rq->refusal
+        && ngx_strcmp(rq->refusal->code, "admin_token_missing") != 0) {
         fate = rq->refused ? ag_literal(NGX_HTTP_AG_FATE_REFUSED)
                            : ag_literal(NGX_HTTP_AG_FATE_DRY_RUN);
 
