@@ -14,41 +14,39 @@ const nginx = await startApprover(thisFile, await startRedis(thisFile, { appendO
     location /shop { proxy_pass ${origin.url}; }
     location /orders { agent_idempotency on; proxy_pass ${origin.url}; }
     location /trial { agent_rule sandbox=@copy class=automated; proxy_pass ${origin.url}; }
+    location /orders/one { agent_idempotency on; agent_sandbox ephemeral; agent_rule sandbox=@copy class=any; }
     location /gate { agent_rule challenge class=any; proxy_pass ${origin.url}; }
     location @copy { proxy_pass ${origin.url}; }`,
 });
 const browser = await startBrowser(thisFile);
 
 const markup = '<img/src=x/onerror=alert(1)></script><b/id="planted">';
+const desk = { width: 800, height: 600 };
 const tool = { headers: { 'user-agent': userAgents.curl } };
 
-/** The console over plain HTTP. An error in the page, or a breach of its policy, fails the test. */
-async function open(t, { site = nginx, path = '/guard/', ...options } = {}) {
-  const page = await browser.newPage({ httpCredentials: { username: 'any', password: adminTokens.alice }, ...options });
-  const faults = [];
+/** An error in the page, or a breach of its policy. */
+const faults = [];
+
+/** Buttons are pressed by keyboard, since a click waits for frames, which are slow to draw. */
+async function newPage(options) {
+  const page = await browser.newPage({ viewport: desk, ...options });
+  const dialog = page.locator('dialog');
 
   page.setDefaultTimeout(patience);
   page.on('pageerror', (error) => faults.push(error.message));
-  page.on('dialog', (dialog) => faults.push(dialog.message()));
+  page.on('dialog', (alert) => faults.push(alert.message()));
   page.on('console', (message) => /^Failed to load resource/.test(message.text()) || faults.push(message.text()));
   await page.addInitScript(() =>
     addEventListener('securitypolicyviolation', (event) => console.error(event.violatedDirective)));
-  defer(t, async () => {
-    const planted = await page.locator('img, #planted').count();
-    await page.close();
-    assert.deepEqual([faults, planted], [[], 0]);
-  });
 
-  await page.goto(site.url.replace('127.0.0.1', 'shop.example') + path);
-  await page.locator('#link.good').waitFor();
-
-  const dialog = page.getByRole('dialog');
   return Object.assign(page, {
     dialog,
     refresh: () => page.evaluate(() => dispatchEvent(new Event('online'))),
     shows: (selector, text) => page.locator(selector).filter({ hasText: text }).first().waitFor(),
-    press: (name, within = 'body') => page.locator(within).getByRole('button', { name, exact: true }).click(),
-    review: (text) => page.locator('#approvals li').filter({ hasText: text }).getByRole('button').click(),
+    press: (name, within = 'body') =>
+      page.locator(within).getByRole('button', { name, exact: true, disabled: false }).press('Enter'),
+    choose: (list, text) => page.locator(`${list} li`).filter({ hasText: text }).locator('button').press('Enter'),
+    review: (text) => page.choose('#approvals', text),
     async confirm(name, reason) {
       await dialog.getByLabel('Reason').fill(reason);
       await page.press(name, 'dialog');
@@ -56,6 +54,17 @@ async function open(t, { site = nginx, path = '/guard/', ...options } = {}) {
       assert.deepEqual(await dialog.getByRole('alert').allTextContents(), []);
     },
   });
+}
+
+const signedIn = await newPage({ httpCredentials: { username: 'any', password: adminTokens.alice } });
+
+/** Loads the console afresh, over plain HTTP. Any fault fails the test. */
+async function open(t, { page = signedIn, site = nginx, path = '/guard/' } = {}) {
+  defer(t, async () => assert.deepEqual([faults.splice(0), await page.locator('img, #planted').count()], [[], 0]));
+
+  await page.goto(site.url.replace('127.0.0.1', 'shop.example') + path);
+  await page.locator('#link.good').waitFor();
+  return page;
 }
 
 /** A request that waits until the test ends. */
@@ -91,7 +100,7 @@ test('an admin approves and denies, and planted markup stays text', async (t) =>
   const bad = await nginx.pause(held('/pause/bad', { body: markup, headers }));
   const page = await open(t);
 
-  await page.review('/pause/good');
+  await page.locator('#approvals li').filter({ hasText: '/pause/good' }).getByRole('button').click();
   assert.equal((await page.dialog.innerText()).split(markup).length - 1, 3);
   assert.equal(await page.title(), '(2) Agent Guard');
   await page.press('Approve', 'dialog');
@@ -100,15 +109,14 @@ test('an admin approves and denies, and planted markup stays text', async (t) =>
   await page.confirm('Approve', markup);
   assert.equal((await good.response).json.body, JSON.stringify({ [markup]: markup }));
 
-  await page.locator('#approvals li').filter({ hasText: '/pause/bad' }).getByRole('button').focus();
-  await page.keyboard.press('Enter');
+  await page.review('/pause/bad');
   await page.shows('dialog', 'not the JSON that its type says');
   await page.dialog.getByLabel('Reason').pressSequentially('no');
   await page.keyboard.press('Tab');
   await page.keyboard.press('Enter');
   assert.equal((await bad.response).json.code, 'approval_denied');
 
-  await page.getByLabel('All', { exact: true }).check();
+  await page.getByLabel('All', { exact: true }).press('Space');
   await page.shows('#approvals li', `alice, just now: ${markup}`);
 });
 
@@ -135,18 +143,55 @@ test('a body is laid out with nothing lost, changed or hidden', async (t) => {
     await page.review(request.path);
     assert.equal(await bodyShown(page), shown);
 
-    await page.dialog.getByLabel('Bytes').check();
+    await page.dialog.getByLabel('Bytes').press('Space');
     const digits = (await bodyShown(page)).split('\n').map((line) => line.slice(8, 56).replaceAll(' ', ''));
     assert.equal(digits.join(''), Buffer.from(request.body).toString('hex'));
     await page.keyboard.press('Escape');
   }
 });
 
+test('what an application may read otherwise is pointed out', async (t) => {
+  const json = 'application/json';
+  const form = 'application/x-www-form-urlencoded';
+  const sent = (headers, body = '{"note":"&sum=999&"}') => held('/ask', { body, headers });
+  const cases = [
+    [sent({ 'content-type': `${json}; charset=UTF-8`, 'x-forwarded-host': 'shop.example' })],
+    [sent({ 'content-type': `${form},/json` }), 'more than one type'],
+    [sent({ 'content-type': [json, form] }), 'repeated', 'more than one type'],
+    [sent({ 'content-type': form }), 'also valid JSON'],
+    [sent({ 'content-type': `${json}; a="charset=utf-8"; charset=utf-7`, 'content-encoding': 'br' }), 'unpacks', 'another charset'],
+    [sent({ 'x-http-method-override': 'DELETE' }, `{"sum":1,"SUM":"${' '.repeat(300)}"}`), 'the method', 'repeated', 'SP ×300'],
+    [held('/ask/view/%2e%2e/%64elete#'), 'another path', 'cut off'],
+    [sent({}, '"\u05d0100\u05d0999"')],
+  ];
+  const page = await open(t);
+
+  for (const [request, ...warnings] of cases) {
+    const id = await nginx.ask(request);
+    await page.evaluate((approval) => globalThis.review(approval), await nginx.show(id));
+    await nginx.decide(id, 'deny');
+
+    const shown = await page.locator('dialog :is(.mark:not(.gloss), .notice.warn)').allTextContents();
+    const expected = warnings.length ? [...warnings, 'Look at the red marks'] : [];
+    assert.deepEqual(shown.map((text, i) => (text.includes(expected[i]) ? expected[i] : text)), expected);
+  }
+
+  const lefts = await page.locator('#body .foreign').evaluate(({ firstChild: text }) => [...text.data].map((_, i) => {
+    const range = document.createRange();
+    range.setStart(text, i);
+    range.setEnd(text, i + 1);
+    return range.getBoundingClientRect().left;
+  }));
+  assert.deepEqual(lefts, [...lefts].sort((a, b) => a - b), 'numbers are drawn in the order that they were sent');
+});
+
 test('on a phone, all of a long request comes before the buttons', async (t) => {
   const request = posted('application/json', `{"a":"${'w'.repeat(20_000)}${' '.repeat(2000)}","last":true}`);
   request.path += `&${'q'.repeat(900)}`;
   await ask(t, request);
-  const page = await open(t, { viewport: { width: 340, height: 700 } });
+  await signedIn.setViewportSize({ width: 340, height: 700 });
+  defer(t, () => signedIn.setViewportSize(desk));
+  const page = await open(t);
 
   await page.review('more');
   const overflows = await page.evaluate(() => [...document.querySelectorAll('html, dialog, dialog *')]
@@ -165,6 +210,7 @@ test('a refresh moves nothing that is being read or typed', async (t) => {
   const row = page.locator('#approvals li').filter({ hasText: '/ask/second' });
 
   await row.hover();
+  defer(t, () => page.mouse.move(0, 0));
   const before = await row.boundingBox();
   await nginx.decide(first, 'deny');
   await page.refresh();
@@ -184,10 +230,22 @@ test('a refresh moves nothing that is being read or typed', async (t) => {
   assert.ok(await page.dialog.getByRole('button', { name: 'Approve' }).isDisabled());
 });
 
-test('a long list has pages', async (t) => {
-  for (let i = 0; i < 8; i++) await ask(t, held('/ask'));
+test('new requests reach somebody whose keyboard stays in the list, and a long list has pages', async (t) => {
+  const askMany = (count, path) => Promise.all(Array.from({ length: count }, () => ask(t, held(path))));
+  let ids = await askMany(6, '/ask');
   const page = await open(t);
 
+  await page.locator('#approvals li button').first().press('Tab');
+  for (const round of [1, 2, 3]) {
+    await Promise.all(ids.map((id) => nginx.decide(id, 'deny')));
+    ids = await askMany(6, `/ask/round${round}`);
+    await page.refresh();
+    await page.locator('#approvals li').filter({ hasText: `/ask/round${round}` }).nth(5).waitFor();
+  }
+  assert.equal(await page.locator('#approvals li:focus-within').count(), 1);
+
+  await askMany(2, '/ask');
+  await page.refresh();
   await page.press('Next', '#approvals');
   await page.shows('#approvals .pager', '7–8 of 8');
   assert.equal(await page.locator('#approvals li').count(), 2);
@@ -199,7 +257,7 @@ test('an admin locks down and blocks, and lifts both', async (t) => {
     until(async () => (await nginx.request('/shop', tool)).status === status, `a tool to get ${status}`);
 
   await page.press('Lockdown…');
-  await page.getByLabel('Closed').check();
+  await page.getByLabel('Closed').press('Space');
   await page.getByLabel('Selectors').fill('class=nobody');
   await page.dialog.getByLabel('Reason').fill(markup);
   await page.keyboard.press('Enter');
@@ -235,7 +293,8 @@ test('an admin settles unknown outcomes', async (t) => {
   await until(async () => (await api(nginx, 'GET outcomes')).json.total === 2, 'the outcomes to be unknown');
   const page = await open(t);
 
-  await page.locator('#outcomes li').filter({ hasText: '/orders/one' }).getByRole('button').click();
+  await page.choose('#outcomes', /orders\/one.*in a sandbox/);
+  await page.shows('dialog dd', 'ephemeral');
   await page.confirm('Release', 'it never ran');
   assert.equal((await nginx.request(orders[0])).status, 201);
 
@@ -258,7 +317,7 @@ test('an admin forks and deletes a sandbox', async (t) => {
   await page.confirm('Fork', 'a second try');
   assert.equal(await count(), 2);
 
-  await page.locator('#sandboxes li').filter({ hasText: 'a fork' }).getByRole('button').click();
+  await page.choose('#sandboxes', 'a fork');
   await page.confirm('Delete', 'done');
   assert.equal(await count(), 1);
 });
@@ -284,7 +343,7 @@ test('with no Redis, under user= and another prefix, it shows traffic and a lost
   });
   for (let i = 0; i < 3; i++) await site.request('/shop', tool);
   const cookies = [{ name: 'sid', value: '1', domain: 'shop.example', path: '/' }];
-  const page = await open(t, { site, path: '/a/b', storageState: { cookies }, httpCredentials: undefined });
+  const page = await open(t, { site, path: '/a/b', page: await newPage({ storageState: { cookies } }) });
 
   await page.shows('#admin', 'Signed in as ops');
   await page.shows('#traffic-whose', 'Only this machine');

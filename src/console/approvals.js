@@ -16,7 +16,6 @@
  * @property {string} [server]
  * @property {string} [listener]
  * @property {string} [body_base64]
- * @property {string} [content_type]
  * @property {[string, string][]} [headers]
  * @property {string} [class]
  * @property {string} [agent]
@@ -31,6 +30,17 @@
 
 /** @type {Record<string, string>} */
 const APPROVAL_TONES = { approved: 'good', used: 'good', denied: 'bad' };
+
+/** @type {Record<string, 'method' | 'target' | 'host' | undefined>} */
+const OVERRIDES = {
+  'x-http-method-override': 'method',
+  'x-http-method': 'method',
+  'x-method-override': 'method',
+  'x-original-url': 'target',
+  'x-rewrite-url': 'target',
+  'x-forwarded-host': 'host',
+  'host': 'host',
+};
 
 /** @type {{ id: string, dialog: Dialog } | undefined} */
 let underReview;
@@ -56,16 +66,40 @@ const describeApproval = (approval) => [
 ];
 
 /** @param {Approval} approval */
+function requestLine({ method, target }) {
+  const [path] = target.split('?');
+  const decoded = formDecode(path.replaceAll('+', '%2B'));
+
+  return el('p', 'sheet request', el('b', {}, revealCode(method)), ' ', revealCode(target),
+    decoded !== path && (decoded === undefined ? mark('cannot be decoded') : reading(decoded)),
+    /[/\\]\.\.([/\\;]|$)/.test(decoded ?? path) && mark('.. leads to another path'),
+    target.includes('#') && mark('# may cut off what follows'));
+}
+
+/** @type {(approval: Approval, headers: [string, string][]) => HTMLElement} */
+function headersView(approval, headers) {
+  const names = new Set();
+
+  return facts(headers.map(([name, value]) => {
+    const key = headerKey(name);
+    const part = Object.hasOwn(OVERRIDES, key) && OVERRIDES[key];
+    return [
+      el('span', {}, revealCode(name), markRepeat(names, key)),
+      [revealCode(value) || mark('empty', 'gloss'), part && value !== approval[part] && mark(`may replace the ${part}`)],
+    ];
+  }), 'sheet');
+}
+
+/** @param {Approval} approval */
 function requestSections(approval) {
   if (approval.dropped) return [el('p', {}, 'The request was dropped to make room. Its decision stands.')];
   if (approval.unreadable) return [el('p', {}, 'This machine lacks the secret under which the request is stored.')];
 
   const [, ...query] = approval.target.split('?');
   const headers = approval.headers ?? [];
-  const type = approval.content_type && !headers.some(([name]) => name.toLowerCase() === 'content-type');
 
   return [
-    el('p', 'sheet request', el('b', {}, revealCode(approval.method)), ' ', revealCode(approval.target)),
+    requestLine(approval),
     facts([
       ['Host', revealCode(approval.host)],
       ['Server', revealCode([approval.server, approval.listener].filter(Boolean).join(' on '))],
@@ -80,9 +114,7 @@ function requestSections(approval) {
       ['Decision', approval.decision && [`${titled(approval.state)}. `, signature(approval.decision)]],
     ]),
     query.length > 0 && el('section', {}, el('h3', {}, 'Query'), formView(query.join('?'))),
-    (headers.length > 0 || type) && el('section', {}, el('h3', {}, 'Headers'), facts(
-      [...(type ? [['content-type', approval.content_type]] : []), ...headers]
-        .map(([name, value]) => [revealCode(name), revealCode(value) || mark('empty', 'gloss')]), 'sheet')),
+    headers.length > 0 && el('section', {}, el('h3', {}, 'Headers'), headersView(approval, headers)),
     bodySection(approval),
   ];
 }
@@ -107,8 +139,8 @@ function review(approval) {
   // The decision comes after the whole request, so that nobody reaches it without passing all of that.
   const dialog = new Dialog('Approve this request?', [
     request,
-    request.querySelector('.mark:not(.gloss)') && el('p', 'notice warn',
-      'Look at the red marks above: they show what is invisible, repeated or not what it seems.'),
+    request.querySelector('.mark:not(.gloss), .notice') && el('p', 'notice warn',
+      'Look at the red marks and warnings above: this request may not be what it seems.'),
     !whole && el('p', 'notice bad', 'The request is not shown whole, so it cannot be approved here.'),
     reasonField(),
   ], [

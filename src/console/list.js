@@ -1,6 +1,7 @@
 // A card's list of things from the API, a page at a time.
 
 const PAGE_SIZE = 6;
+const MAX_ROWS = 3 * PAGE_SIZE;
 
 /**
  * @template T
@@ -65,7 +66,7 @@ class List {
 
   /**
    * While somebody points at the list or is in it, rows keep their places: new ones go last, and those that have
-   * gone only fade.
+   * gone only fade, until their room is needed.
    * @param {T[]} items
    */
   arrange(items) {
@@ -73,20 +74,18 @@ class List {
       || document.querySelector('dialog') !== null;
     const still = inUse && !this.turned;
     const keys = new Set(items.map(this.kind.key));
+    const crowded = new Set([...keys, ...this.rows.keys()]).size > MAX_ROWS;
 
     for (const [key, { element }] of this.rows) {
       element.classList.toggle('gone', !keys.has(key));
-      if (!keys.has(key) && !still) {
+      if (!keys.has(key) && (!still || (crowded && !element.matches(':focus-within')))) {
         element.remove();
         this.rows.delete(key);
       }
     }
 
     items.forEach((item, index) => {
-      const known = this.rows.get(this.kind.key(item));
-      if (!known && this.rows.size >= 3 * PAGE_SIZE) return;
-
-      const row = known ?? this.addRow(item);
+      const row = this.rows.get(this.kind.key(item)) ?? this.addRow(item);
       const there = this.list.children[index];
       row.item = item;
       fill(row.text, this.kind.describe(item));

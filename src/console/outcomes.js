@@ -9,7 +9,9 @@
  * @property {string} [server]
  * @property {string} [method]
  * @property {string} [path]
+ * @property {string} [key]
  * @property {string} [account]
+ * @property {string} [sandbox]
  * @property {string} [request_id]
  * @property {number} [status]
  */
@@ -19,6 +21,8 @@ const outcomeFacts = (outcome) => facts([
   ['State', titled(outcome.state)],
   ['Call', revealCode([outcome.method, outcome.path].filter(Boolean).join(' '))],
   ['Server', revealCode(outcome.server)],
+  ['Sandbox', revealCode(outcome.sandbox)],
+  ['Key', revealCode(outcome.key)],
   ['Account', revealCode(outcome.account)],
   ['Request', revealCode(outcome.request_id)],
   ['Status', outcome.status?.toString()],
@@ -85,9 +89,9 @@ function startOutcomes() {
     name: 'outcomes',
     empty: 'No write is in doubt.',
     key: (outcome) => outcome.id,
-    describe: ({ id, method, path, server, account, since }) => [
+    describe: ({ id, method, path, server, sandbox, account, since }) => [
       el('p', {}, el('b', {}, reveal(method)), ' ', revealStart(path ?? id)),
-      el('small', {}, dotted(reveal(server), account && revealStart(account), since && ago(since))),
+      el('small', {}, dotted(reveal(server), sandbox && 'in a sandbox', account && revealStart(account), since && ago(since))),
     ],
     actions: { Settle: settle },
   });

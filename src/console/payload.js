@@ -4,7 +4,7 @@ const JSON_TOKENS = /"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[{}[\]:,]|[^\s{}[\
 const DEEPEST_INDENT = 12;
 
 /** What may need elements of its own, and how much of each a browser draws in a moment. */
-const COSTLY = /** @type {const} */ ([[/[^ -~]|%[\da-f]{2}|\\u/gi, 8000], [/[,:[{]/g, 20_000], [/&/g, 2000]]);
+const COSTLY = /** @type {const} */ ([[/[^ -~]|%[\da-f]{2}|\\u|[ +]{32,}/gi, 8000], [/[,:[{]/g, 20_000], [/&/g, 2000]]);
 
 /** @param {string} text */
 function isJson(text) {
@@ -16,10 +16,24 @@ function isJson(text) {
   }
 }
 
+/**
+ * Notes a name, and gives a mark if it has come before. Go and .NET match names in any letter case.
+ * @type {(seen: Set<string>, name: string) => Child}
+ */
+function markRepeat(seen, name) {
+  const folded = name.toUpperCase().toLowerCase();
+  const repeated = seen.has(folded);
+  seen.add(folded);
+  return repeated && mark('repeated');
+}
+
+/** @param {string} text what escapes stand for */
+const reading = (text) => el('span', 'reading', mark('reads', 'gloss'), ' ', revealCode(text));
+
 /** @type {(token: string, style: string) => Child[]} */
 const jsonString = (token, style) => [
   el('span', style, revealed(token)),
-  token.includes('\\u') && el('span', 'reading', mark('reads', 'gloss'), ' ', revealed(JSON.parse(token))),
+  token.includes('\\u') && reading(JSON.parse(token)),
 ];
 
 /**
@@ -46,11 +60,7 @@ function jsonView(text) {
     if (token === ':') return ': ';
     if (!token.startsWith('"')) return el('span', 'literal', token.replace(/\s/g, ''));
     if (tokens[index + 1] !== ':') return jsonString(token, 'string');
-
-    const keys = open[open.length - 1];
-    const repeated = keys.has(JSON.parse(token));
-    keys.add(JSON.parse(token));
-    return [...jsonString(token, 'key'), repeated && mark('repeated')];
+    return [...jsonString(token, 'key'), markRepeat(open[open.length - 1], JSON.parse(token))];
   }
 
   return el('pre', 'sheet exact', tokens.flatMap(layOut));
@@ -80,11 +90,8 @@ function formView(text) {
 
   return facts(text.split('&').map((field) => {
     const [name, ...value] = field.split('=');
-    const meaning = formDecode(name) ?? name;
-    const repeated = names.has(meaning);
-    names.add(meaning);
     return [
-      el('span', {}, formPart(name), repeated && mark('repeated')),
+      el('span', {}, formPart(name), markRepeat(names, formDecode(name) ?? name)),
       value.length ? formPart(value.join('=')) : mark('no value', 'gloss'),
     ];
   }), 'sheet');
@@ -120,12 +127,22 @@ const bytesOf = ({ body, body_base64: base64 }) =>
   (base64 ? Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)) : new TextEncoder().encode(body));
 
 /**
+ * CGI and its heirs read "_" as "-".
+ * @param {string} name
+ */
+const headerKey = (name) => name.toLowerCase().replaceAll('_', '-');
+
+/** @type {(approval: Approval, key: string) => string} */
+const headerOf = ({ headers = [] }, key) =>
+  headers.filter(([name]) => headerKey(name) === key).map(([, value]) => value).join(',');
+
+/**
  * The views that suit a body, the best first, and what its reader should be warned of.
  * @param {Approval} approval
  */
 function viewsOf(approval) {
-  const { body, content_type: type = '' } = approval;
-  const charset = /charset="?([\w-]+)/i.exec(type)?.[1] ?? 'utf-8';
+  const { body } = approval;
+  const type = headerOf(approval, 'content-type');
   /** @type {Record<string, () => HTMLElement>} */
   const views = {};
   const warnings = [];
@@ -135,15 +152,25 @@ function viewsOf(approval) {
     warnings.push('The body is too intricate to lay out quickly. Here all but ASCII is written as \\u{…}, and \\ as \\\\.');
   }
 
-  if (approval.body_base64) {
+  if (!/^(identity)?$/i.test(headerOf(approval, 'content-encoding'))) {
+    warnings.push('The body has a Content-Encoding. The application reads what it unpacks to, which is not shown.');
+  } else if (approval.body_base64) {
     warnings.push('The body is not UTF-8. Its text is read as Latin-1; the bytes are exact.');
+  } else if (type.includes(',') || (/json/i.test(type) && /urlencoded|multipart/i.test(type))) {
+    warnings.push('The body has more than one type. Applications differ in which one they take.');
   } else if (/^[^;]*[/+]json\s*(;|$)/i.test(type)) {
     if (isJson(body)) views.JSON = () => jsonView(body);
     else warnings.push('The body is not the JSON that its type says.');
   } else if (/^application\/x-www-form-urlencoded\s*(;|$)/i.test(type)) {
     views.Form = () => formView(body);
+    if (isJson(body)) {
+      views.JSON = () => jsonView(body);
+      warnings.push('The form is also valid JSON, and an application that ignores the type reads it so.');
+    }
   }
-  if (!/^utf-?8$/i.test(charset)) warnings.push('Its type names another charset, so the application may read it otherwise.');
+  if (/charset(?!="?utf-?8"?\s*(;|$))/i.test(type)) {
+    warnings.push('Its type names another charset, so the application may read it otherwise.');
+  }
 
   views.Text = () => textView(body);
   views.Bytes = () => bytesView(bytesOf(approval));
