@@ -20,12 +20,24 @@ const costly = [
   '/ops/app/blame/branch/main/a.c', `/ops/app/commit/${sha}`, `/ops/app/src/commit/${sha}/a.c`, '/ops/app/compare/a...b',
   '/ops/app/-/commits/main', `/ops/app/-/blob/${sha}/a.c`, '/ops/app/-/blame/main/a.c?format=atom', '/app.git/log/',
   `/app.git/tree/a.c?id=${sha}`, '/ops/app/archive/main.tar.gz', '/search?q=a', '/index.php?title=A&oldid=7',
-  '/ops/app/%62lame/main/a.c', '/api/../ops/app/blame/main/a.c',
+  '/ops/app/%62lame/main/a.c', '/api/../ops/app/blame/main/a.c', '/ops/app/search/branch/main', '/index.php?search=a',
+  '/index.php?title=A&action=history', `/app.git/tree/a.c?h=${sha}`, `/app.git/blob/?id=${sha}`,
+
+  // In the dress of an open page.
+  `/app.git/commit/a.rss?id=${sha}`, '/app/log/a.atom', '/app.git/log/info/refs', `/app/commit/info/refs?id=${sha}`,
+  '/app/log/-/commits/?format=atom', '/app/log/src/branch/main/', '/app/log/rss.xml', '/api/?url=app.git/log/',
+  '/?r=app.git&p=log', '/app.git?p=log', '/api/?oldid=7', '/wiki/api.php?search=a', '/app/log/index.php?feed=atom',
 ];
 const open = [
   '/', '/robots.txt', '/ops/app', '/ops/app/issues/1', '/ops/app/src/branch/main/a.c', '/ops/app/raw/branch/main/a.c',
   '/ops/app.rss', '/ops/app/-/commits/main?format=atom', '/app.git/atom/?h=main', '/~ops/app/log/rss.xml',
-  '/api/v1/repos/ops/app/commits', '/ops/app/archive/v1.tar.gz',
+  '/api/v1/repos/ops/app/commits', '/ops/app/archive/v1.tar.gz', '/ops/log/releases.rss',
+  '/index.php?title=A&action=history&feed=atom', '/w/api.php?action=opensearch&search=a', '/w/rest.php/v1/search/title?q=a',
+  '/repo/search?q=a', '/app.git/plain/a.c?h=stable',
+
+  // Current files, in directories that have the names of costly pages.
+  '/ops/app/raw/branch/main/log/a.c', '/ops/app/src/branch/main/search/a.c', '/ops/app/-/raw/main/diff/a.c',
+  '/app.git/plain/src/log/a.c', '/~ops/app/blob/main/stats/a.c',
 ];
 
 const dir = tempDir('git');
@@ -95,6 +107,12 @@ test(`none of ${floodSize} scrapers reaches a costly page, while Git, feeds, pro
   assert.deepEqual(counts(await scrape(nginx), 'challenges_total'), { 'page on': floodSize + 1 });
 });
 
-test("Git's user agent opens no costly page", async () => {
-  assert.equal((await nginx.request(costly[0], { headers: { 'user-agent': 'git/2.39.5' } })).json.code, 'challenge_required');
+test("Git's user agent opens no costly page but an archive", async () => {
+  for (const path of costly.filter((each) => !each.includes('/archive/'))) {
+    assert.equal((await nginx.request(path, { headers: { 'user-agent': 'git/2.39.5' } })).json.code, 'challenge_required', path);
+  }
+});
+
+test('an open page can ask for an archive to be made', async () => {
+  assert.equal((await nginx.request('/ops/app/archive/main.zip', browsing({}, { method: 'POST' }))).status, 200);
 });
