@@ -1,16 +1,17 @@
-// Passes and solutions across machines, outages and a change of secret.
+// Passes and solutions across machines, outages, full memory and a change of secret.
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { browsing, buyPass, cookieOf, newChallenge, redeem, solve } from './lib/challenge.js';
 import { fleetOf, newSecret, startNginx, startRedis } from './lib/index.js';
 
-const site = ({ http, files }) => ({
+const site = ({ http, files, work = 2000 }) => ({
   workers: 1,
   files: { ...files, 'html/index.html': 'in' },
   http: `agent_bot Bot operator=Example purpose=tool; ${http}`,
-  server: 'agent_guard on; agent_challenge work=2000; agent_rule challenge class=any;',
+  server: `agent_guard on; agent_challenge work=${work}; agent_rule challenge class=any;`,
 });
+const idOf = (cookie) => cookie.slice(-48, -32);
 const statusWith = async (nginx, cookie) => (await nginx.request('/', browsing({ cookie }))).status;
 
 test('with Redis a solution is spent once in the fleet, and an outage locks nobody out', async (t) => {
@@ -35,7 +36,6 @@ test('without Redis a solution buys the same pass everywhere, which outlasts a c
   const files = { old: newSecret(), new: newSecret() };
   const a = await startNginx(t, site({ files, http: 'agent_secret old;' }));
   const b = await startNginx(t, site({ files, http: 'agent_secret new old;' }));
-  const idOf = (cookie) => cookie.slice(-48, -32);
 
   const solution = solve(await newChallenge(a));
   const [older, newer] = [cookieOf(await redeem(a, solution)), cookieOf(await redeem(b, solution))];
@@ -44,4 +44,22 @@ test('without Redis a solution buys the same pass everywhere, which outlasts a c
 
   await b.reload(site({ files, http: 'agent_secret new;' }));
   assert.deepEqual([await statusWith(b, older), await statusWith(b, newer)], [403, 200]);
+});
+
+test('with no room for its ticket a solution still buys a pass, and never a second one', async (t) => {
+  const nginx = await startNginx(t, site({ http: 'agent_memory 256k;', work: 1 }));
+  const first = solve(await newChallenge(nginx));
+  await redeem(nginx, first);
+
+  let cookie, again;
+  for (let spent = 0; !again; spent++) {
+    assert.ok(spent < 2000, 'the memory never filled');
+    const solution = solve(await newChallenge(nginx));
+    cookie = cookieOf(await redeem(nginx, solution));
+    again = cookieOf(await redeem(nginx, solution));
+  }
+
+  assert.equal(idOf(again), idOf(cookie));
+  assert.equal(await statusWith(nginx, cookie), 200);
+  assert.equal((await redeem(nginx, first)).json.code, 'solution_reused');
 });

@@ -7,6 +7,7 @@ import {
   checkConfig, createSigner, realip, showVariables, startNginx, startOrigin, thisFile, until, userAgents, variablesOf,
 } from './lib/index.js';
 import { counts, metricsLocation, scrape } from './lib/prometheus.js';
+import { linesOf, outcomeFor } from './lib/sealed-log.js';
 
 const signer = createSigner();
 const origin = await startOrigin(thisFile);
@@ -29,6 +30,7 @@ const nginx = await startNginx(thisFile, {
     server { include listen.conf; server_name dry.example; agent_guard dry_run; location / { ${challenged} } }`,
   server: `${realip} ${metricsLocation}
     agent_guard on;
+    agent_log agents.jsonl;
     location /          { ${challenged} }
     location /open      { ${app} }
     location /hard      { agent_challenge work=10000; ${challenged} }
@@ -241,6 +243,28 @@ test('pages, solutions and passes are counted once each', async () => {
   assert.deepEqual(counts(change, 'challenges_total'), { 'page on': 1, 'problem on': 1 });
   assert.deepEqual(counts(change, 'challenge_solutions_total'), { solved: 1, invalid: 1 });
   assert.deepEqual(counts(change, 'challenge_passes_total'), { valid: 1, invalid: 1 });
+});
+
+test('the log leads from a pass to its challenge, and holds no pass', async () => {
+  const logged = async (which) => {
+    const { challenge, pass_status, pass } = (await outcomeFor(nginx, which)).agent_guard;
+    return [challenge, pass_status, pass];
+  };
+  const cookie = await buyPass(nginx, '/logged/page');
+  await visit('/logged/valid', cookie);
+  await visit('/hard/logged', cookie);
+  await nginx.request('/logged/invalid', { headers: { cookie: 'agent_pass=x' } });
+
+  const id = (await outcomeFor(nginx, '/logged/page')).http.request.id.slice(0, 16);
+  const isPurchase = (record) => record.url?.path === `${ownPaths}/solve` && record.agent_guard.pass === id;
+  assert.deepEqual(await logged('/logged/page'), ['page', undefined, undefined]);
+  assert.deepEqual(await logged(isPurchase), ['solved', undefined, id]);
+  assert.deepEqual(await logged('/logged/valid'), [undefined, 'valid', id]);
+  assert.deepEqual(await logged('/hard/logged'), ['page', 'weak', undefined]);
+  assert.deepEqual(await logged('/logged/invalid'), ['problem', 'invalid', undefined]);
+
+  const tag = cookie.slice(-32);
+  assert.deepEqual([...linesOf(nginx), ...nginx.log.lines(/./)].filter((line) => line.includes(tag)), []);
 });
 
 describe('as time passes', { concurrency: true }, () => {
