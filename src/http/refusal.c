@@ -238,6 +238,13 @@ ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
             r, ag_literal("Content-Security-Policy-Report-Only"));
     }
 
+    /* The way back from a challenge's wait keeps the policy of its page. */
+    if (rq->answered && !rq->refused && !rq->subject.write
+        && r->headers_out.status == NGX_HTTP_SEE_OTHER)
+    {
+        ngx_http_ag_header_remove(r, ag_literal("Referrer-Policy"));
+    }
+
     for (i = 0; rq->refused && i < NGX_HTTP_AG_REFUSAL_HEADERS; i++) {
         h = &rq->refusal->headers[i];
 

@@ -15,7 +15,10 @@ static const ngx_http_ag_refusal_t ngx_http_ag_challenge_required = {
 };
 
 
-/* It has waited, and come back with no pass that counts here. */
+/*
+ * It has waited, and come back with no pass that counts here.  The page sets
+ * its own referrer policy, since the site's might hide that.
+ */
 static bool
 ngx_http_ag_challenge_is_looping(ngx_http_ag_request_t *rq)
 {
