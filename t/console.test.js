@@ -251,6 +251,23 @@ test('new requests reach somebody whose keyboard stays in the list, and a long l
   assert.equal(await page.locator('#approvals li').count(), 2);
 });
 
+test('an answer for the page that has been left is not shown as the next one', async (t) => {
+  const page = await open(t);
+  const shown = await page.evaluate(async () => {
+    const answers = [];
+    let offset = 0;
+    const refresh = globalThis.watch(() => `approvals?offset=${offset}`, (answer) => answers.push(answer), console.error);
+    const underWay = refresh();
+
+    offset = 6;
+    await underWay;
+    await refresh();
+    return answers.length;
+  });
+
+  assert.equal(shown, 1);
+});
+
 test('an admin locks down and blocks, and lifts both', async (t) => {
   const page = await open(t);
   const untilAnswered = (status) =>

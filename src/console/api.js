@@ -53,7 +53,7 @@ async function call(method, path, body) {
 const withWarning = (message, { warning }) => (warning ? `${message} ${warning}` : message);
 
 /**
- * A function that asks and shows. An answer that a later one has overtaken is dropped.
+ * A function that asks and shows. An answer is dropped if a later one has overtaken it, or the question has changed.
  * @param {() => string} path
  * @param {(answer: any) => void} show
  * @param {(error: unknown) => void} fail
@@ -64,8 +64,9 @@ function watch(path, show, fail) {
 
   return async () => {
     const turn = ++asked;
-    const settle = await call('GET', path()).then((answer) => () => show(answer), (error) => () => fail(error));
-    if (turn < shown) return;
+    const question = path();
+    const settle = await call('GET', question).then((answer) => () => show(answer), (error) => () => fail(error));
+    if (turn < shown || question !== path()) return;
     shown = turn;
     settle();
   };
