@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
-import { checkConfig, reservePort, startOrigin, startVendor, until } from './lib/index.js';
+import { adminFiles, adminLocation, api, checkConfig, reservePort, startOrigin, startVendor, until } from './lib/index.js';
 import { order, startKeyedSite } from './lib/keyed-site.js';
 import { counts, metricsLocation, scrape } from './lib/prometheus.js';
 
@@ -13,7 +13,8 @@ async function startSite(t, params = '', { webhook, url } = {}) {
   const origin = await startOrigin(t, { cut: true });
   const nginx = await startKeyedSite(t, {
     http: `agent_notify ${url ?? webhook.url + hook} ${params};`,
-    server: `${metricsLocation} agent_account $http_x_account; location / { agent_idempotency on; proxy_pass ${origin.url}; }`,
+    files: adminFiles,
+    server: `${adminLocation} ${metricsLocation} agent_account $http_x_account; location / { agent_idempotency on; proxy_pass ${origin.url}; }`,
   });
   const told = () => webhook.requests.map(({ body }) => JSON.parse(body));
   return {
@@ -40,6 +41,23 @@ describe('agent_notify', { concurrency: true }, () => {
     assert.ok(text.includes('\npath: `/%3C!channel%3E%60%40here*%26https[:]//evil[.]example/%22x`\n'), text);
     assert.ok(text.endsWith('\nhttps://ops.example/guard/'));
     assert.doesNotMatch(`${webhook.last.body}`, /private|\?/);
+  });
+
+  test('tells who has set and lifted a lockdown, and why, but not of a change that fails', async (t) => {
+    const { nginx, untilTold } = await startSite(t, 'events=lockdown');
+    const reason = '<!here> `a flood`\nby: bob';
+
+    assert.equal((await api(nginx, 'PUT lockdown', { mode: 'ajar', reason })).status, 400);
+    await api(nginx, 'PUT lockdown', { mode: 'read_only', ttl: '5m', host: 'shop.example', reason });
+    await api(nginx, 'PUT lockdown', { mode: 'off', reason: 'over' }, { as: 'bob' });
+
+    const [set, lifted] = await untilTold(2);
+    assert.deepEqual([set.event, lifted.event], ['lockdown_changed', 'lockdown_changed']);
+    const { ttl, ...details } = set.details;
+    assert.deepEqual(details, { mode: 'read_only', site: 'shop.example', by: 'alice', reason });
+    assert.match(ttl, /^(2\d\d|300)s$/);
+    assert.deepEqual(lifted.details, { mode: 'off', by: 'bob', reason: 'over' });
+    assert.match(set.text, /\nreason: `%3C!here%3E %60a flood%60%0Aby: bob`$/);
   });
 
   test('turns a flood into a count', async (t) => {
@@ -128,7 +146,13 @@ describe('agent_notify', { concurrency: true }, () => {
       [`events=redis ${url}`, /must begin with the webhook's URL/],
       [`${url} ${url}?a=b`, /parameter 2 .* is unknown/],
       [`${url} events=approval,deploy`, /the events are approval, outcome, lockdown and redis/],
-      [`${url} proxy=ftp://ops:hunter2@127.0.0.1`, /proxy= .* is wrong/],
+      [`${url} proxy=ftp://ops:hunter2@127.0.0.1`, /"proxy=\.\.\.": a proxy's URL must/],
+      [`${url} proxy="http://ops:hunter2@127.0.0.1"`, /put the quotes around/],
+      [`${url} proxy=http://127.0.0.1 proxy=http://ops:hunter2@127.0.0.1`, /only once/],
+      [`${url} backup="${url}"`, /put the quotes around/],
+      [`${url}; agent_fetch off proxy=ftp://ops:hunter2@127.0.0.1`, /a proxy's URL must/],
+      [`${url}; agent_fetch off http://ops:hunter2@127.0.0.1`, /"http:\.\.\.": "agent_fetch" takes proxy=/],
+      [`${url}; agent_redis redis://127.0.0.1 url="redis://ops:hunter2@127.0.0.1"`, /put the quotes around/],
       [`${url}; agent_notify ${url}`, /is duplicate/],
     ]) {
       const { status, message } = await checkConfig({ http: `agent_notify ${args};` });

@@ -1,5 +1,6 @@
 #include "http/conf.h"
 #include "core/address.h"
+#include "core/fetch.h"
 #include "core/file.h"
 
 
@@ -7,27 +8,45 @@
 #define NGX_HTTP_AG_MAX_SECONDS (INT64_C(200) * 365 * 24 * 3600)
 
 
+/*
+ * A password may stand before an "@", and a URL that is out of its place may be
+ * a webhook's.  Of such an argument only the first word is quoted.
+ */
+static char *
+ngx_http_ag_conf_invalid(ngx_conf_t *cf, const ngx_str_t *arg, bool known,
+                         const char *cure)
+{
+    size_t      len = arg->len;
+    const char *text = (const char *) arg->data;
+    const char *colon = strchr(text, ':');
+
+    if (colon && (strchr(colon, '@') || (!known && strstr(colon, "://")))) {
+        len = strcspn(text, "=:") + 1;
+    }
+
+    return ngx_http_ag_conf_error(cf, "invalid parameter \"%*s%s\": %s", len,
+                                  text, len < arg->len ? "..." : "", cure);
+}
+
+
 static char *
 ngx_http_ag_conf_unknown(ngx_conf_t *cf, const ngx_str_t *arg,
                          const ngx_http_ag_param_t *params)
 {
-    u_char     *p, names[NGX_MAX_CONF_ERRSTR / 2];
-    ngx_str_t  *value;
+    u_char      cure[NGX_MAX_CONF_ERRSTR / 2];
+    u_char     *p, *last = cure + sizeof(cure) - 1;
     const char *separator;
 
-    p = names;
+    p = ngx_slprintf(cure, last, "\"%V\" takes ", cf->args->elts);
 
     for (separator = ""; params->name; params++) {
-        p = ngx_slprintf(p, names + sizeof(names), "%s%s=", separator,
-                         params->name);
+        p = ngx_slprintf(p, last, "%s%s=", separator, params->name);
         separator = (params[1].name && params[2].name) ? ", " : " or ";
     }
 
-    value = cf->args->elts;
+    *p = '\0';
 
-    return ngx_http_ag_conf_error(cf,
-                                  "invalid parameter \"%V\": \"%V\" takes %*s",
-                                  arg, &value[0], (size_t) (p - names), names);
+    return ngx_http_ag_conf_invalid(cf, arg, false, (char *) cure);
 }
 
 
@@ -87,8 +106,8 @@ ngx_http_ag_conf_params(ngx_conf_t *cf, ngx_uint_t first,
         }
 
         if (cure != NGX_CONF_OK) {
-            return ngx_http_ag_conf_error(cf, "invalid parameter \"%V\": %s",
-                                          arg, cure);
+            return ngx_http_ag_conf_invalid(cf, arg, params[n].name != NULL,
+                                            cure);
         }
     }
 
@@ -159,6 +178,19 @@ ngx_http_ag_param_file(ngx_conf_t *cf, ngx_str_t *value, void *field)
     *(char **) field = (char *) name.data;
 
     return NGX_CONF_OK;
+}
+
+
+const char *
+ngx_http_ag_param_proxy(ngx_conf_t *cf, ngx_str_t *value, void *field)
+{
+    ag_error_t error;
+
+    *(char **) field = (char *) value->data;
+
+    return ag_fetch_proxy_check((char *) value->data, &error)
+               ? NGX_CONF_OK
+               : ngx_http_ag_conf_cure(cf, error.text);
 }
 
 

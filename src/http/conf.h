@@ -54,6 +54,10 @@ const char *ngx_http_ag_param_flag(ngx_conf_t *cf, ngx_str_t *value,
 const char *ngx_http_ag_param_file(ngx_conf_t *cf, ngx_str_t *value,
                                    void *field);
 
+/* Sets a char * to the URL of a proxy for ag_fetch(). */
+const char *ngx_http_ag_param_proxy(ngx_conf_t *cf, ngx_str_t *value,
+                                    void *field);
+
 /* Appends an address or a CIDR prefix to an ngx_array_t of ag_range_t. */
 const char *ngx_http_ag_param_range(ngx_conf_t *cf, ngx_str_t *value,
                                     void *field);

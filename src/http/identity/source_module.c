@@ -139,19 +139,6 @@ ngx_http_ag_source_add(ngx_conf_t *cf, ngx_http_ag_source_kind_t kind,
 }
 
 
-static const char *
-ngx_http_ag_param_proxy(ngx_conf_t *cf, ngx_str_t *value, void *field)
-{
-    ag_error_t error;
-
-    *(char **) field = (char *) value->data;
-
-    return ag_fetch_proxy_check((char *) value->data, &error)
-               ? NGX_CONF_OK
-               : ngx_http_ag_conf_cure(cf, error.text);
-}
-
-
 static char *
 ngx_http_ag_source_fetch(ngx_conf_t *cf, ngx_command_t *cmd, void *data)
 {

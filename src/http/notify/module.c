@@ -45,21 +45,6 @@ ngx_http_ag_param_events(ngx_conf_t *cf, ngx_str_t *value, void *field)
 }
 
 
-static const char *
-ngx_http_ag_param_webhook_proxy(ngx_conf_t *cf, ngx_str_t *value, void *field)
-{
-    ag_error_t error;
-
-    *(char **) field = (char *) value->data;
-
-    return ag_fetch_proxy_check((char *) value->data, &error)
-               ? NGX_CONF_OK
-               : ngx_http_ag_conf_error(
-                   cf, "the proxy= of \"agent_notify\" is wrong: %s",
-                   error.text);
-}
-
-
 /* Not quoted, as others are: it may be the URL, out of its place. */
 static const char *
 ngx_http_ag_param_stray(ngx_conf_t *cf, ngx_str_t *arg, void *conf)
@@ -82,7 +67,7 @@ static const ngx_http_ag_param_t ngx_http_ag_notify_params[] = {
       false },
     { "outage", ngx_http_ag_param_seconds, ngx_http_ag_notify_field(outage),
       false },
-    { "proxy", ngx_http_ag_param_webhook_proxy, ngx_http_ag_notify_field(proxy),
+    { "proxy", ngx_http_ag_param_proxy, ngx_http_ag_notify_field(proxy),
       false },
     { "ca", ngx_http_ag_param_file, ngx_http_ag_notify_field(ca), false },
     { NULL },
