@@ -127,6 +127,19 @@ test('outcomes are found, released and completed', async () => {
     ['200', '201 replayed', 'text/csv', 'order,7\n']);
 });
 
+test('a key is in no URL, and an empty option is not taken for none', async (t) => {
+  const mock = await startOrigin(t, { body: '{"outcomes": []}' });
+  await printed(`outcomes --url ${mock.url} --key private-key --account private-account`);
+  assert.deepEqual([mock.last.target, JSON.parse(mock.last.body)],
+    ['/api/outcomes/search', { key: 'private-key', account: 'private-account' }]);
+
+  for (const args of [['outcomes', '--key'], ['lockdown', 'off', '--reason', 'over', '--host']]) {
+    const { status, stderr } = await command([...args, '', '--url', mock.url]);
+    assert.deepEqual([status, mock.requests.length], [2, 1]);
+    assert.match(stderr, /is empty/);
+  }
+});
+
 test('sandboxes are listed, forked and deleted', async () => {
   await nginx.request('/play', asTool({ 'x-account': 'ann' }));
   const [{ name }] = (await json('sandboxes')).sandboxes;

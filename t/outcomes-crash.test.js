@@ -10,7 +10,7 @@ import { answerOf, order, startOrders } from './lib/keyed-site.js';
 const stores = { 'one Redis': startRedis, 'Cluster': startCluster };
 
 const find = async (nginx, { headers }) =>
-  (await api(nginx, `GET outcomes?key=${headers['idempotency-key']}`)).json.outcomes?.[0];
+  (await api(nginx, 'POST outcomes/search', { key: headers['idempotency-key'] })).json.outcomes?.[0];
 
 async function startSite(t, startStore = startRedis) {
   const [store, origin, webhook] = await Promise.all([startStore(t, { appendOnly: true }), startOrders(t), startOrigin(t)]);

@@ -24,8 +24,8 @@ const nginx = await startKeyedSite(thisFile, {
 nginx.log.allow(/connect\(\) to unix:|upstream timed out/);
 
 const listed = async (query = '', site = nginx) => (await api(site, `GET outcomes?${query}`)).json;
-const find = async (request, more = '') =>
-  (await listed(`key=${encodeURIComponent(request.headers['idempotency-key'])}${more}`)).outcomes[0];
+const search = async (body, site = nginx) => (await api(site, 'POST outcomes/search', body)).json;
+const find = async (request, more) => (await search({ key: request.headers['idempotency-key'], ...more })).outcomes[0];
 const recordOf = (id) => `ag:i1:${id.slice(1, 23)}`;
 const settle = (id, decision, more, site = nginx) =>
   api(site, `POST outcomes/${id}`, { decision, reason: 'checked in the shop', ...more });
@@ -64,22 +64,22 @@ test('an unknown outcome is listed with its request, under the id that the error
 
 test('a key is found in any state, for its own server and account', async () => {
   const request = order('/', { key: '"a key & more"', headers: { 'x-account': 'ann' } });
-  assert.equal(await find(request, '&account=ann'), undefined);
+  assert.equal(await find(request, { account: 'ann' }), undefined);
 
   const barrier = origin.hold(request.path);
   const response = nginx.request(request);
   await barrier.reached();
-  const running = await find(request, '&account=ann&server=Shop.Example');
+  const running = await find(request, { account: 'ann', server: 'Shop.Example' });
   assert.equal(running.state, 'running');
   assert.equal(answerOf(await settle(running.id, 'release')), '409 not_unknown');
 
   barrier.release();
   await response;
-  const { state, status, id } = (await listed('key=a+key+%26+more&account=ann')).outcomes[0];
+  const { state, status, id } = (await search({ key: 'a key & more', account: 'ann' })).outcomes[0];
   assert.deepEqual([state, status, id], ['stored', 201, running.id]);
   assert.equal(answerOf(await settle(id, 'complete', { status: 500 })), '409 not_unknown');
 
-  for (const more of ['', '&account=bob', '&account=ann&server=other.example', '&account=ann&sandbox=s']) {
+  for (const more of [{}, { account: 'bob' }, { account: 'ann', server: 'other.example' }, { account: 'ann', sandbox: 's' }]) {
     assert.equal(await find(request, more), undefined);
   }
 });
@@ -179,6 +179,9 @@ test('a bad decision is refused with its cause, and changes nothing', async () =
   for (const other of ['secret1', `x${id.slice(1)}`, `i${'A'.repeat(30)}`, id.slice(0, 23)]) {
     assert.equal(answerOf(await settle(other, 'release')), '404 not_found');
   }
+  for (const body of [{ account: 'ann' }, { key: '' }, { key: 7 }]) {
+    assert.equal((await search(body)).code, 'invalid_request');
+  }
   assert.equal((await api(nginx, 'GET outcomes?account=ann')).status, 400);
   assert.equal((await api(nginx, `GET outcomes/${id}`)).json.state, 'unknown');
 });
@@ -203,4 +206,18 @@ test('a machine that only serves the API settles too, and reads what the old sec
 
   await until(async () => (await listed('', desk)).outcomes);
   assert.equal((await settle(id, 'release', {}, desk)).json.path, '/orders');
+});
+
+test('a key is found from another server block, once, and a miss says how little it proves', async (t) => {
+  const { request, id } = await lose();
+  const key = request.headers['idempotency-key'];
+  const { http, files } = fleetOf(nginx.redis, { secrets });
+  const shops = ['a', 'b'].map((name) => `server { listen unix:${nginx.path(`${name}.sock`)}; server_name shop.example; }`);
+  const desk = await startNginx(t, {
+    http: http + shops.join(' '), files: { ...files, ...adminFiles }, server: adminLocation, serverName: 'desk.example', workers: 1,
+  });
+
+  const found = await until(async () => (await search({ key }, desk)).outcomes && search({ key }, desk));
+  assert.deepEqual([found.outcomes.map((each) => each.id), found.total, found.warning], [[id], 1, undefined]);
+  assert.match((await search({ key, account: 'ann' }, desk)).warning, /does not prove/);
 });

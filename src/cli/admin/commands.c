@@ -128,8 +128,7 @@ static const ag_option_t ag_outcomes_options[] = {
     AG_ADMIN_OPTIONS,
     ag_admin_option("key", "KEY",
                     "list: only this Idempotency-Key, in any state"),
-    ag_admin_option("server", "NAME",
-                    "list: the key's server (default: the API's own)"),
+    ag_admin_option("server", "NAME", "list: the key's server (default: any)"),
     ag_admin_option("account", "NAME", "list: the key's account"),
     ag_admin_option("sandbox", "NAME", "list: the key's sandbox"),
     ag_admin_option("status", "NUMBER", "complete: the response's status"),
@@ -140,6 +139,7 @@ static const ag_option_t ag_outcomes_options[] = {
 
 static const ag_verb_t ag_outcomes_verbs[] = {
     { "list", .path = "outcomes", .options = "key server account sandbox",
+      .search = "outcomes/search",
       .columns =
           "id state status since server account method path request_id" },
     { "show", "ID", .path = "outcomes/" },

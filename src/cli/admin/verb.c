@@ -37,6 +37,12 @@ ag_verb_value(const ag_call_t *call, const ag_option_t *option,
 {
     json_t *value;
 
+    /* A script's unset variable must not widen one key or host to all. */
+    if (*text == '\0') {
+        (void) ag_verb_fail(call, "--%s is empty", option->name);
+        return NULL;
+    }
+
     if (strcmp(option->argument, "FILE") == 0) {
         text = ag_client_read(call, text, strcmp(option->name, "body") != 0);
         if (text == NULL) {
@@ -245,11 +251,17 @@ ag_verb_perform(const ag_call_t *call, const ag_verb_t *verb, json_t *members)
         return AG_EXIT_FAILURE;
     }
 
-    status = verb->columns
-                 ? ag_verb_list(&client, verb, members, &answer)
-                 : ag_client_ask(&client, verb->method ? verb->method : "GET",
-                                 ag_verb_path(call, verb, NULL, 0),
-                                 verb->method ? members : NULL, &answer);
+    if (verb->search && json_object_size(members)) {
+        status = ag_client_ask(&client, "POST", verb->search, members, &answer);
+
+    } else if (verb->columns) {
+        status = ag_verb_list(&client, verb, members, &answer);
+
+    } else {
+        status = ag_client_ask(&client, verb->method ? verb->method : "GET",
+                               ag_verb_path(call, verb, NULL, 0),
+                               verb->method ? members : NULL, &answer);
+    }
 
     if (status == AG_EXIT_FINE && call->json) {
         status = ag_call_print_json(call, json_incref(answer));

@@ -28,6 +28,9 @@ typedef struct {
     /* A list is the member named as its path, and is fetched to its end. */
     const char *columns;
 
+    /* Where a list's options are posted instead, if no URL may show them. */
+    const char *search;
+
     void (*show)(ag_buffer_t *out, json_t *answer); /* NULL for its members */
     bool (*is_finding)(const json_t *answer);
 } ag_verb_t;

@@ -19,6 +19,11 @@ json_t *ngx_http_ag_outcomes_describe(ngx_http_ag_api_call_t         *call,
                                       const ngx_http_ag_outcome_t    *outcome);
 
 
+/* search.c */
+
+void ngx_http_ag_outcomes_search(ngx_http_ag_api_call_t *call);
+
+
 /* settle.c */
 
 ngx_int_t ngx_http_ag_outcomes_add_routes(ngx_conf_t *cf);
