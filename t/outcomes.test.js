@@ -182,7 +182,7 @@ test('a bad decision is refused with its cause, and changes nothing', async () =
   for (const body of [{ account: 'ann' }, { key: '' }, { key: 7 }]) {
     assert.equal((await search(body)).code, 'invalid_request');
   }
-  assert.equal((await api(nginx, 'GET outcomes?account=ann')).status, 400);
+  assert.match((await listed('key=k')).detail, /outcomes\/search/);
   assert.equal((await api(nginx, `GET outcomes/${id}`)).json.state, 'unknown');
 });
 

@@ -75,8 +75,7 @@ function findOutcome() {
     label: 'Find',
     style: 'primary',
     async run(values) {
-      const query = new URLSearchParams(Object.entries(values).filter(([, value]) => value));
-      const [outcome] = (await call('GET', `outcomes?${query}`)).outcomes;
+      const [outcome] = (await call('POST', 'outcomes/search', values)).outcomes;
       if (!outcome) throw new Error('That server and account have no record of this key.');
       settle(outcome);
     },

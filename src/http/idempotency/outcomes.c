@@ -1,8 +1,6 @@
-/* GET api/outcomes: the list of unknown outcomes, and the record of one key. */
+/* GET api/outcomes: the list of unknown outcomes. */
 
 #include "http/idempotency/outcomes.h"
-#include "core/idempotency_key.h"
-#include "http/idempotency/once.h"
 
 
 #define NGX_HTTP_AG_PAGE     100
@@ -210,64 +208,6 @@ ngx_http_ag_outcomes_ask(ngx_http_ag_api_call_t *call)
 
 
 static void
-ngx_http_ag_outcomes_found(void *data, const redisReply *reply)
-{
-    ngx_http_ag_api_call_t *call = data;
-
-    ngx_http_ag_outcome_t outcome;
-
-    if (ngx_http_ag_outcome_read(call->data, reply, &outcome)) {
-        ngx_http_ag_outcomes_answer(
-            call,
-            json_pack("[o]", ngx_http_ag_outcomes_describe(call, call->data,
-                                                           &outcome)),
-            1);
-
-    } else {
-        ngx_http_ag_outcomes_answer(call, json_array(), 0);
-    }
-}
-
-
-static void
-ngx_http_ag_outcomes_find(ngx_http_ag_api_call_t *call, ag_str_t key)
-{
-    u_char                     name[NGX_HTTP_AG_FLEET_KEY_SIZE];
-    ag_str_t                   server = ngx_http_ag_api_arg(call, "server");
-    ag_idempotency_key_t       parsed;
-    ngx_http_ag_outcome_id_t  *id;
-    ngx_http_ag_outcome_call_t c;
-
-    id = ngx_palloc(call->rq->r->pool, sizeof(ngx_http_ag_outcome_id_t));
-    if (id == NULL) {
-        ngx_http_ag_api_answer(call, 0, NULL);
-        return;
-    }
-
-    if (ag_idempotency_key_parse(key, &parsed)) {
-        key = ag_str(parsed.data, parsed.len);
-    }
-
-    ngx_strlow((u_char *) server.data, (u_char *) server.data, server.len);
-
-    *id = ngx_http_ag_outcome_id(ngx_http_ag_fleet_key(
-        name, "i1:",
-        ngx_http_ag_once_hash_name(&(ngx_http_ag_once_space_t){
-            .server =
-                server.len ? server : ngx_http_ag_once_server(call->rq->r),
-            .owner = ngx_http_ag_api_arg(call, "account"),
-            .key = key,
-            .sandbox = ngx_http_ag_api_arg(call, "sandbox") })));
-
-    ngx_http_ag_outcome_peek(&c, id);
-    c.call.handler = ngx_http_ag_outcomes_found;
-    call->data = id;
-
-    ngx_http_ag_api_ask(call, true, &c.call);
-}
-
-
-static void
 ngx_http_ag_outcomes_free(void *data)
 {
     json_decref(((ngx_http_ag_listing_t *) data)->page);
@@ -277,21 +217,15 @@ ngx_http_ag_outcomes_free(void *data)
 void
 ngx_http_ag_outcomes_list(ngx_http_ag_api_call_t *call)
 {
-    ag_str_t               key = ngx_http_ag_api_arg(call, "key");
     ngx_pool_cleanup_t    *cln;
     ngx_http_ag_listing_t *listing;
 
-    if (key.len) {
-        ngx_http_ag_outcomes_find(call, key);
-        return;
-    }
-
-    if (ngx_http_ag_api_arg(call, "server").len
-        || ngx_http_ag_api_arg(call, "account").len
-        || ngx_http_ag_api_arg(call, "sandbox").len)
+    /* Whoever asks for one key must not take the whole list for its record. */
+    if (ngx_http_ag_api_arg(call, "key").len
+        || ngx_http_ag_api_arg(call, "account").len)
     {
-        ngx_http_ag_api_reject(call, "\"server\", \"account\" and \"sandbox\" "
-                                     "say whose \"key\" it is; give that too.");
+        ngx_http_ag_api_reject(call, "The list has no filter; to find a key, "
+                                     "POST it to \"outcomes/search\".");
         return;
     }
 
