@@ -8,6 +8,9 @@
 
 #define NGX_HTTP_AG_API_DETAIL_SIZE 512
 
+#define NGX_HTTP_AG_API_PAGE     100
+#define NGX_HTTP_AG_API_MAX_PAGE 1000
+
 typedef struct {
     ngx_http_ag_api_call_t *call;
     ngx_ag_redis_handler_pt handler;
@@ -333,7 +336,7 @@ ngx_http_ag_api_arg(ngx_http_ag_api_call_t *call, const char *name)
 }
 
 
-bool
+static bool
 ngx_http_ag_api_number(ngx_http_ag_api_call_t *call, const char *name,
                        ngx_uint_t max, ngx_uint_t *value)
 {
@@ -355,6 +358,19 @@ ngx_http_ag_api_number(ngx_http_ag_api_call_t *call, const char *name,
     *value = number;
 
     return true;
+}
+
+
+bool
+ngx_http_ag_api_page(ngx_http_ag_api_call_t *call, ngx_uint_t *offset,
+                     ngx_uint_t *limit)
+{
+    *offset = 0;
+    *limit = NGX_HTTP_AG_API_PAGE;
+
+    return ngx_http_ag_api_number(call, "offset", NGX_MAX_INT32_VALUE, offset)
+           && ngx_http_ag_api_number(call, "limit", NGX_HTTP_AG_API_MAX_PAGE,
+                                     limit);
 }
 
 

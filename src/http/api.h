@@ -97,14 +97,13 @@ void ngx_http_ag_api_note(ngx_http_ag_api_call_t *call, const char *name,
 /* A decoded argument of the query; empty if there is none. */
 ag_str_t ngx_http_ag_api_arg(ngx_http_ag_api_call_t *call, const char *name);
 
-/*
- * These three leave *value as it is when there is nothing of the name.  They
- * give false once they have failed the call.
- */
+/* These three give false once they have failed the call. */
 
-/* A whole number in the query. */
-bool ngx_http_ag_api_number(ngx_http_ag_api_call_t *call, const char *name,
-                            ngx_uint_t max, ngx_uint_t *value);
+/* The part of a list that the query asks for. */
+bool ngx_http_ag_api_page(ngx_http_ag_api_call_t *call, ngx_uint_t *offset,
+                          ngx_uint_t *limit);
+
+/* The next two leave *value as it is when the body has no such member. */
 
 /* A string in the body.  A NUL follows it, and none is in it. */
 bool ngx_http_ag_api_text(ngx_http_ag_api_call_t *call, const char *name,

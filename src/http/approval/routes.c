@@ -4,8 +4,6 @@
 
 #define NGX_HTTP_AG_GONE 410
 
-#define NGX_HTTP_AG_PAGE_COUNT     100
-#define NGX_HTTP_AG_MAX_PAGE_COUNT 1000
 
 /* A page ends with the approval whose payload brings it to this. */
 #define NGX_HTTP_AG_PAGE_BYTES ((int64_t) 2 * 1024 * 1024)
@@ -137,7 +135,6 @@ ngx_http_ag_approvals_list(ngx_http_ag_api_call_t *call)
     }
 
     page->all = (state.len == 0 || ag_str_equal(state, ag_literal("all")));
-    page->limit = NGX_HTTP_AG_PAGE_COUNT;
 
     call->data = page;
 
@@ -145,11 +142,7 @@ ngx_http_ag_approvals_list(ngx_http_ag_api_call_t *call)
         ngx_http_ag_api_reject(call,
                                "\"state\" must be \"pending\" or \"all\".");
 
-    } else if (ngx_http_ag_api_number(call, "limit", NGX_HTTP_AG_MAX_PAGE_COUNT,
-                                      &page->limit)
-               && ngx_http_ag_api_number(call, "offset", NGX_MAX_INT32_VALUE,
-                                         &page->offset))
-    {
+    } else if (ngx_http_ag_api_page(call, &page->offset, &page->limit)) {
         ngx_http_ag_approvals_ask_page(call);
     }
 }

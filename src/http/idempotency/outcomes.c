@@ -3,9 +3,6 @@
 #include "http/idempotency/outcomes.h"
 
 
-#define NGX_HTTP_AG_PAGE     100
-#define NGX_HTTP_AG_MAX_PAGE 1000
-
 typedef struct {
     ngx_uint_t offset;
     ngx_uint_t limit;
@@ -237,15 +234,10 @@ ngx_http_ag_outcomes_list(ngx_http_ag_api_call_t *call)
     }
 
     call->data = listing = cln->data;
-    *listing = (ngx_http_ag_listing_t){ .limit = NGX_HTTP_AG_PAGE,
-                                        .page = json_array() };
+    *listing = (ngx_http_ag_listing_t){ .page = json_array() };
     cln->handler = ngx_http_ag_outcomes_free;
 
-    if (ngx_http_ag_api_number(call, "limit", NGX_HTTP_AG_MAX_PAGE,
-                               &listing->limit)
-        && ngx_http_ag_api_number(call, "offset", NGX_MAX_INT32_VALUE,
-                                  &listing->offset))
-    {
+    if (ngx_http_ag_api_page(call, &listing->offset, &listing->limit)) {
         ngx_http_ag_outcomes_ask(call);
     }
 }

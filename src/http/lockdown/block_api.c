@@ -8,8 +8,6 @@
 
 #define NGX_HTTP_AG_BLOCK_MAX_TTL ((time_t) 366 * 86400)
 
-#define NGX_HTTP_AG_BLOCKS_PAGE     100
-#define NGX_HTTP_AG_BLOCKS_MAX_PAGE 1000
 
 #define NGX_HTTP_AG_BLOCK_ID_LEN (2 * AG_BAN_ID_SIZE)
 
@@ -75,19 +73,14 @@ ngx_http_ag_blocks_answer(ngx_http_ag_ban_call_t *bc)
     json_t                   *blocks;
     int64_t                   now = ngx_http_ag_now();
     ag_ban_t                  ban;
-    ngx_uint_t                limit = NGX_HTTP_AG_BLOCKS_PAGE, offset = 0;
+    ngx_uint_t                offset, limit;
     ag_ban_list_t            *list;
     ngx_http_ag_api_call_t   *call = bc->call;
     ngx_http_ag_block_rank_t *ranks;
 
     ranks = ngx_palloc(call->rq->r->pool, AG_BAN_LIST_PLACES * sizeof(*ranks));
 
-    if (ranks == NULL
-        || !ngx_http_ag_api_number(call, "limit", NGX_HTTP_AG_BLOCKS_MAX_PAGE,
-                                   &limit)
-        || !ngx_http_ag_api_number(call, "offset", NGX_MAX_INT32_VALUE,
-                                   &offset))
-    {
+    if (ranks == NULL || !ngx_http_ag_api_page(call, &offset, &limit)) {
         ngx_http_ag_api_answer(call, 0, NULL);
         return;
     }

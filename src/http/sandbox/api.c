@@ -5,9 +5,6 @@
 #include "http/sandbox/registry.h"
 
 
-#define NGX_HTTP_AG_SANDBOX_PAGE     100
-#define NGX_HTTP_AG_SANDBOX_MAX_PAGE 1000
-
 /* The elements of a sandbox, as the script describes it. */
 enum {
     NGX_HTTP_AG_ELEMENT_NAME = 0,
@@ -144,7 +141,7 @@ ngx_http_ag_sandbox_list(ngx_http_ag_api_call_t *call)
 {
     u_char     numbers[2][NGX_INT64_LEN];
     ag_str_t   state = ngx_http_ag_api_arg(call, "state");
-    ngx_uint_t offset = 0, limit = NGX_HTTP_AG_SANDBOX_PAGE;
+    ngx_uint_t offset, limit;
 
     if (state.len == 0) {
         state = ag_literal("live");
@@ -158,10 +155,7 @@ ngx_http_ag_sandbox_list(ngx_http_ag_api_call_t *call)
         return;
     }
 
-    if (!ngx_http_ag_api_number(call, "offset", NGX_MAX_INT32_VALUE, &offset)
-        || !ngx_http_ag_api_number(call, "limit", NGX_HTTP_AG_SANDBOX_MAX_PAGE,
-                                   &limit))
-    {
+    if (!ngx_http_ag_api_page(call, &offset, &limit)) {
         return;
     }
 

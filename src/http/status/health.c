@@ -7,7 +7,7 @@
 #include <nginx.h>
 
 
-/* Past this age in seconds a list disproves nobody. */
+/* In seconds: a list this old disproves nobody, and keys are well overdue. */
 #define NGX_HTTP_AG_STALE_AGE ((int64_t) 7 * 24 * 3600)
 
 typedef struct {
