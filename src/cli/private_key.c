@@ -143,7 +143,13 @@ ag_private_key_parse(ag_str_t text, ag_private_key_t *secret, ag_error_t *error)
     /* Jansson's account of a mistake would quote the key. */
     secret->jwk = ag_jwk_load_json(text, error);
     if (secret->jwk == NULL) {
-        return ag_error_set(error, "it is not JSON");
+        return ag_error_set(error, ag_jwk_is_pem(text) ? "it is PEM, not JSON"
+                                                       : "it is not JSON");
+    }
+
+    if (json_object_get(secret->jwk, "keys")) {
+        return ag_error_set(error, "it is a set of keys; give one private key, "
+                                   "with its \"d\"");
     }
 
     if (json_object_get(secret->jwk, "d") == NULL) {
@@ -168,7 +174,7 @@ ag_private_key_load(const char *path, ag_private_key_t *secret,
 
     *secret = (ag_private_key_t){ 0 };
 
-    if (!ag_file_read(path, AG_JWKS_MAX_SIZE, &file, error)) {
+    if (!ag_file_read_text(path, AG_JWKS_MAX_SIZE, &file, error)) {
         return false;
     }
 

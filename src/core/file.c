@@ -13,6 +13,9 @@
 /* The first guess for a pipe, whose size is not known. */
 #define AG_FILE_MIN_BUFFER 4096
 
+/* The characters after the mark that must be Latin. */
+#define AG_FILE_UTF16_PROOF 4
+
 
 static bool
 ag_file_fail(const char *verb, const char *path, int cause, ag_error_t *error)
@@ -108,6 +111,51 @@ ag_file_read(const char *path, size_t max_size, ag_file_t *file,
     }
 
     return cause == 0 || ag_file_fail("read", path, cause, error);
+}
+
+
+bool
+ag_file_is_utf16(ag_str_t content)
+{
+    size_t i, high;
+
+    if (ag_str_starts(content, ag_literal("\xff\xfe"))) {
+        high = 1;
+
+    } else if (ag_str_starts(content, ag_literal("\xfe\xff"))) {
+        high = 0;
+
+    } else {
+        return false;
+    }
+
+    for (i = 1; i <= AG_FILE_UTF16_PROOF; i++) {
+        if (2 * i + high >= content.len || content.data[2 * i + high] != 0) {
+            return false;
+        }
+    }
+
+    return true;
+}
+
+
+bool
+ag_file_read_text(const char *path, size_t max_size, ag_file_t *file,
+                  ag_error_t *error)
+{
+    if (!ag_file_read(path, max_size, file, error)) {
+        return false;
+    }
+
+    if (!ag_file_is_utf16(file->content)) {
+        return true;
+    }
+
+    free((void *) file->content.data);
+    ag_error_set(error, "\"%s\" is UTF-16; save it as UTF-8", path);
+    errno = EILSEQ;
+
+    return false;
 }
 
 

@@ -20,6 +20,13 @@ typedef struct {
 bool ag_file_read(const char *path, size_t max_size, ag_file_t *file,
                   ag_error_t *error);
 
+/* The same, but fails with EILSEQ on UTF-16, which PowerShell's ">" writes. */
+bool ag_file_read_text(const char *path, size_t max_size, ag_file_t *file,
+                       ag_error_t *error);
+
+/* Asks for more than the mark, with which random bytes may begin too. */
+bool ag_file_is_utf16(ag_str_t content);
+
 /*
  * Writes the parts to a file of mode 0600 and syncs it.  It appears whole or
  * not at all.  Without "replace", an existing file is kept, and errno is

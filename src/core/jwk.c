@@ -1,5 +1,6 @@
 #include "core/jwk.h"
 #include "core/ascii.h"
+#include "core/file.h"
 
 #include "core/published_keys.h"
 
@@ -20,6 +21,13 @@ static const char *const ag_jwk_numbers[][2] = {
 };
 
 
+bool
+ag_jwk_is_pem(ag_str_t text)
+{
+    return ag_str_starts(text, ag_literal("-----BEGIN "));
+}
+
+
 json_t *
 ag_jwk_load_json(ag_str_t text, ag_error_t *error)
 {
@@ -27,8 +35,18 @@ ag_jwk_load_json(ag_str_t text, ag_error_t *error)
     ag_str_t     bom = ag_string("\xef\xbb\xbf");
     json_error_t cause;
 
+    if (ag_file_is_utf16(text)) {
+        ag_error_set(error, "it is UTF-16; save it as UTF-8");
+        return NULL;
+    }
+
     if (ag_str_starts(text, bom)) {
         text = ag_str_skip(text, bom.len);
+    }
+
+    if (ag_jwk_is_pem(text)) {
+        ag_error_set(error, "it is PEM; convert the key to a JWK");
+        return NULL;
     }
 
     json = json_loadb(text.len ? (const char *) text.data : "", text.len,

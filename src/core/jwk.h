@@ -11,6 +11,9 @@
 /* JSON with or without a byte-order mark; NULL, with the cause, if bad. */
 json_t *ag_jwk_load_json(ag_str_t text, ag_error_t *error);
 
+/* The form of key that is most often given in a JWK's place. */
+bool ag_jwk_is_pem(ag_str_t text);
+
 /*
  * Reads the public key, to be freed with ag_key_free().  False, with the
  * cause, for one that is malformed, weak or not meant for verifying.

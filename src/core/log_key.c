@@ -16,10 +16,10 @@ static EVP_PKEY *
 ag_log_key_load(const char *path, bool private, ag_error_t *error)
 {
     BIO      *bio;
-    EVP_PKEY *pkey = NULL;
+    EVP_PKEY *pkey = NULL, *second = NULL;
     ag_file_t file;
 
-    if (!ag_file_read(path, AG_LOG_KEY_MAX_FILE, &file, error)) {
+    if (!ag_file_read_text(path, AG_LOG_KEY_MAX_FILE, &file, error)) {
         return NULL;
     }
 
@@ -30,9 +30,23 @@ ag_log_key_load(const char *path, bool private, ag_error_t *error)
                        : PEM_read_bio_PUBKEY(bio, NULL, NULL, "");
     }
 
+    if (pkey && !private) {
+        second = PEM_read_bio_PUBKEY(bio, NULL, NULL, "");
+    }
+
     BIO_free(bio);
     ERR_clear_error();
     free((void *) file.content.data);
+
+    if (second) {
+        EVP_PKEY_free(pkey);
+        EVP_PKEY_free(second);
+        ag_error_set(error, "\"%s\" holds several keys; give each its own file",
+                     path);
+        errno = 0;
+
+        return NULL;
+    }
 
     if (pkey && EVP_PKEY_is_a(pkey, "ED25519")) {
         return pkey;

@@ -70,7 +70,7 @@ ag_secret_read(const char *path, ag_secret_t *secret, ag_error_t *error)
     ag_str_t  text;
     ag_file_t file;
 
-    if (!ag_file_read(path, AG_SECRET_MAX_FILE, &file, error)) {
+    if (!ag_file_read_text(path, AG_SECRET_MAX_FILE, &file, error)) {
         return false;
     }
 

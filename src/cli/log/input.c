@@ -1,6 +1,5 @@
 #include "cli/log/input.h"
 #include "cli/log/record.h"
-#include "core/ascii.h"
 #include "core/json_text.h"
 
 #include <errno.h>
@@ -255,11 +254,11 @@ ag_log_input_trim(ag_str_t text)
         text = ag_str_skip(text, mark.len);
     }
 
-    while (text.len && text.data[text.len - 1] == '\r') {
+    while (text.len && memchr(" \t\r", text.data[text.len - 1], 3)) {
         text.len--;
     }
 
-    return ag_ascii_trim(text).len ? text : ag_literal("");
+    return text;
 }
 
 
