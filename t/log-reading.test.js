@@ -93,6 +93,7 @@ test("trace's rows have the fate, the rule and the body, and no control characte
   assert.match(stdout, /198\.51\.100\.9 +anonymous Trainer +403 +denied +rules\.conf:1 +GET \/denied\n/);
   assert.match(stdout, /browser +200 +forwarded +- +POST \/order\n +body: tea\\u001b\[2J\n/);
   assert.match(stdout, /GET \/dry\n +would be refused: denied\n/);
+  assert.deepEqual(stdout.match(/(?<=its class is due to: ).*/g), ['no_proof_published', 'no_proof_published']);
   assert.match(stdout, /resolved to: \/\\u001b/);
 });
 

@@ -104,6 +104,20 @@ ag_trace_fate(const ag_log_request_t *request)
 }
 
 
+/* Why a client that was refused, or would be, had no better class. */
+static ag_str_t
+ag_trace_doubt(const ag_str_t *fields)
+{
+    bool refused, unproven;
+
+    refused = fields[AG_FIELD_REFUSAL].len || fields[AG_FIELD_DRY_REFUSAL].len;
+    unproven = ag_str_equal(fields[AG_FIELD_CLASS], ag_literal("anonymous"))
+               || ag_str_equal(fields[AG_FIELD_CLASS], ag_literal("spoofed"));
+
+    return (refused && unproven) ? fields[AG_FIELD_REASON] : ag_literal("");
+}
+
+
 static ag_str_t
 ag_trace_cell(ag_str_t text)
 {
@@ -153,6 +167,7 @@ ag_trace_print_row(ag_trace_t *trace, const ag_log_request_t *request)
     ag_trace_print_part("\n    resolved to: ", fields[AG_FIELD_RESOLVED_PATH]);
     ag_trace_print_part("\n    would be refused: ",
                         fields[AG_FIELD_DRY_REFUSAL]);
+    ag_trace_print_part("\n    its class is due to: ", ag_trace_doubt(fields));
     ag_trace_print_part("\n    approval: ", fields[AG_FIELD_APPROVAL]);
     ag_trace_print_part("\n    in the sandbox: ", fields[AG_FIELD_SANDBOX]);
     ag_trace_print_part("\n    admin: ", fields[AG_FIELD_ADMIN]);
