@@ -14,7 +14,8 @@ const filesUnder = (dir) => readdirSync(join(root, dir), { withFileTypes: true }
 
 const source = filesUnder('src/http').map(read).join('\n');
 const reference = read('docs/reference.md');
-const pages = ['README.md', ...filesUnder('docs').filter((path) => path.endsWith('.md'))];
+const pages = ['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', 'SECURITY.md',
+  ...filesUnder('docs').filter((path) => path.endsWith('.md'))];
 
 const section = (title) => reference.split(/^## /m).find((text) => text.startsWith(`${title}\n`));
 const firstCells = (title) => all(all(section(title), /^\| (.*?) \|/gm).join(), /`\$?(\w+)`/g);
@@ -42,16 +43,19 @@ const stubs = {
 };
 
 /** What `nginx -t` says of an example, in the outermost block that takes it. */
-async function load(example) {
+async function load(example, http = '') {
   const text = example
     .replace(/^load_module .*|^\s*listen .*/gm, '')
     .replace(/^http \{\n([^]*)^\}/m, '$1')
     .replace(/\bserver \{/g, '$& include listen.conf;')
     .replace(/\/(etc|var\/\w+)\/nginx\//g, '');
-  const files = Object.fromEntries(all(example, /\/etc\/nginx\/([\w.-]+\.(?:json|jwks|secret|txt))\b/g)
-    .map((name) => [name, stubs[name.split('.').at(-1)]]));
+  const files = { 'fastcgi.conf': '', 'proxy_params': '', 'fleet.secret': stubs.secret,
+    'cdn-addresses.conf': 'set_real_ip_from 192.0.2.0/24;' };
+  for (const name of all(example, /\/etc\/nginx\/([\w.-]+\.(?:json|jwks|secret|txt))\b/g)) {
+    files[name] = stubs[name.split('.').at(-1)];
+  }
   for (const name of all(example, /tokens=\/etc\/nginx\/([\w.-]+)/g)) files[name] = tokenLine('ops', 'a token');
-  const catalog = text.includes('agents.conf') ? '' : 'include agent-guard/agents.conf;';
+  const catalog = `${text.includes('agents.conf') ? '' : 'include agent-guard/agents.conf;'} ${http}`;
   const guard = /^agent_guard /m.test(text) ? '' : 'agent_guard on;';
 
   const inHttp = await checkConfig({ files, http: `${catalog}\n${text}`, server: guard, serverName: 'other.example' });
@@ -60,15 +64,50 @@ async function load(example) {
     : inHttp;
 }
 
+async function assertLoads(example, http) {
+  const { status, message } = await load(example, http);
+  assert.ok(status === 0 && !message.includes('[warn]'), `${example}\n${message}`);
+}
+
+const isConfiguration = (text) => /^\s*[a-z_]+ [^]*[;}]\s*$/.test(text.replace(/(^|\s)#.*/g, ''));
+
+/** Those marked as nginx's, and those whose mark was forgotten. */
+const examplesOfPage = (path) => [...read(path).matchAll(/^ *```(.*)\n([^]*?)^ *```/gm)]
+  .filter(([, language, text]) => language === 'nginx' || (language === '' && isConfiguration(text)))
+  .map(([, , text]) => text);
+
+/** In a comment, an example is indented and follows an empty line. */
+const examplesOfSnippet = (path) => all(read(path), /^#\n((?:(?:#\n)?# {5}.*\n)+)/gm)
+  .map((text) => text.replace(/^#( {5})?/gm, '')).filter(isConfiguration);
+
+const snippets = filesUnder('conf.d').filter((path) => path.endsWith('.conf') && path !== 'conf.d/redis.conf');
+
+for (const snippet of snippets) {
+  test(`the examples of ${snippet} load without a warning`, async () => {
+    const examples = examplesOfSnippet(snippet);
+    const zones = examples.filter((text) => text.startsWith('agent_limit_zone'));
+
+    for (const example of examples.filter((text) => !zones.includes(text))) {
+      const fleet = example.includes('idempotency') ? 'agent_redis redis://127.0.0.1:1; agent_secret fleet.secret;' : '';
+      const limited = example.startsWith('agent_limit ');
+      await assertLoads(limited ? examples[0] + example : example,
+        `upstream app { server 127.0.0.1:1; } ${fleet} ${limited ? zones.join('') : ''}`);
+    }
+  });
+}
+
+test('some example includes each file of conf.d', () => {
+  const examples = [...pages.flatMap(examplesOfPage), ...snippets.flatMap(examplesOfSnippet)].join('');
+  const included = all(examples, /^\s*include +agent-guard\/(\S+);/gm).map((name) => `conf.d/${name}`);
+  assert.deepEqual(snippets.filter((path) => !included.includes(path)), []);
+});
+
 const anchorsOf = (path) => all(read(path), /^#+ (.*)/gm)
   .map((title) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
 
 for (const page of pages) {
   test(`the examples of ${page} load without a warning`, async () => {
-    for (const example of all(read(page), /^```nginx\n([^]*?)^```/gm).filter((text) => !text.includes('...'))) {
-      const { status, message } = await load(example);
-      assert.ok(status === 0 && !message.includes('[warn]'), `${example}\n${message}`);
-    }
+    for (const example of examplesOfPage(page)) await assertLoads(example);
   });
 
   test(`the links of ${page} lead somewhere`, () => {
