@@ -68,7 +68,7 @@ function settle(outcome) {
 function findOutcome() {
   new Dialog('Find an outcome', [
     field('Idempotency key', { name: 'key', required: true }),
-    field('Server', { name: 'server', required: true, value: location.hostname }, 'The first name in its server_name.'),
+    field('Server', { name: 'server' }, 'The first name in its server_name, if this nginx does not have it.'),
     field('Account', { name: 'account' }, 'If the caller had one.'),
     field('Sandbox', { name: 'sandbox' }, 'If the request went to one.'),
   ], [{
@@ -76,7 +76,7 @@ function findOutcome() {
     style: 'primary',
     async run(values) {
       const [outcome] = (await call('POST', 'outcomes/search', values)).outcomes;
-      if (!outcome) throw new Error('That server and account have no record of this key.');
+      if (!outcome) throw new Error('There is no record of this key for that account.');
       settle(outcome);
     },
   }]);

@@ -4,6 +4,8 @@
 #include "core/file.h"
 
 
+#define NGX_HTTP_AG_MAX_WAIT 3600000
+
 /* A time this far ahead still fits 63 bits of nanoseconds. */
 #define NGX_HTTP_AG_MAX_SECONDS (INT64_C(200) * 365 * 24 * 3600)
 
@@ -147,6 +149,57 @@ ngx_http_ag_param_seconds(ngx_conf_t *cf, ngx_str_t *value, void *field)
     *(time_t *) field = seconds;
 
     return NGX_CONF_OK;
+}
+
+
+const char *
+ngx_http_ag_param_wait(ngx_conf_t *cf, ngx_str_t *value, void *field)
+{
+    ngx_int_t wait = ngx_parse_time(value, 0);
+
+    *(ngx_msec_t *) field = wait;
+
+    return (wait >= 0 && wait <= NGX_HTTP_AG_MAX_WAIT)
+               ? NGX_CONF_OK
+               : "write a time from 0 to 1h";
+}
+
+
+const char *
+ngx_http_ag_conf_lifetime(ngx_conf_t *cf, ngx_str_t *value, time_t *seconds,
+                          const char *max)
+{
+    ngx_str_t  most = ngx_http_ag_ngx_str(ag_cstr(max));
+    ag_error_t cure;
+
+    *seconds = ngx_parse_time(value, 1);
+
+    if (*seconds > 0 && *seconds <= ngx_parse_time(&most, 1)) {
+        return NGX_CONF_OK;
+    }
+
+    ag_error_set(&cure, "write a time from 1s to %s", max);
+
+    return ngx_http_ag_conf_cure(cf, cure.text);
+}
+
+
+const char *
+ngx_http_ag_conf_count(ngx_conf_t *cf, ngx_str_t *value, ngx_uint_t *count,
+                       ngx_int_t max)
+{
+    ngx_int_t  n = ngx_atoi(value->data, value->len);
+    ag_error_t cure;
+
+    *count = n;
+
+    if (n > 0 && n <= max) {
+        return NGX_CONF_OK;
+    }
+
+    ag_error_set(&cure, "write a whole number from 1 to %ld", (long) max);
+
+    return ngx_http_ag_conf_cure(cf, cure.text);
 }
 
 

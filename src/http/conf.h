@@ -50,6 +50,16 @@ const char *ngx_http_ag_param_seconds(ngx_conf_t *cf, ngx_str_t *value,
 const char *ngx_http_ag_param_flag(ngx_conf_t *cf, ngx_str_t *value,
                                    void *field);
 
+/* Sets an ngx_msec_t to how long a request may be held. */
+const char *ngx_http_ag_param_wait(ngx_conf_t *cf, ngx_str_t *value,
+                                   void *field);
+
+/* For setters: a time_t from 1s to a time such as "30d"; a count from 1. */
+const char *ngx_http_ag_conf_lifetime(ngx_conf_t *cf, ngx_str_t *value,
+                                      time_t *seconds, const char *max);
+const char *ngx_http_ag_conf_count(ngx_conf_t *cf, ngx_str_t *value,
+                                   ngx_uint_t *count, ngx_int_t max);
+
 /* Sets a char * to the full name of a file, which must be readable. */
 const char *ngx_http_ag_param_file(ngx_conf_t *cf, ngx_str_t *value,
                                    void *field);

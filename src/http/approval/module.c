@@ -5,8 +5,6 @@
 #include "http/headers.h"
 
 
-#define NGX_HTTP_AG_APPROVAL_MAX_WAIT  3600000
-#define NGX_HTTP_AG_APPROVAL_MAX_TTL   ((time_t) 30 * 24 * 3600)
 #define NGX_HTTP_AG_APPROVAL_MAX_BODY  ((ssize_t) 1024 * 1024)
 #define NGX_HTTP_AG_APPROVAL_MAX_COUNT 100000
 
@@ -43,27 +41,9 @@ ngx_http_ag_approval_conf(ngx_http_request_t *r)
 
 
 static const char *
-ngx_http_ag_approval_param_wait(ngx_conf_t *cf, ngx_str_t *value, void *field)
-{
-    ngx_int_t wait = ngx_parse_time(value, 0);
-
-    *(ngx_msec_t *) field = wait;
-
-    return (wait >= 0 && wait <= NGX_HTTP_AG_APPROVAL_MAX_WAIT)
-               ? NGX_CONF_OK
-               : "write a time from 0 to 1h";
-}
-
-
-static const char *
 ngx_http_ag_approval_param_ttl(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
-    time_t *seconds = field;
-
-    return (ngx_http_ag_param_seconds(cf, value, seconds) == NGX_CONF_OK
-            && *seconds > 0 && *seconds <= NGX_HTTP_AG_APPROVAL_MAX_TTL)
-               ? NGX_CONF_OK
-               : "write a time from 1s to 30d";
+    return ngx_http_ag_conf_lifetime(cf, value, field, "30d");
 }
 
 
@@ -101,13 +81,8 @@ ngx_http_ag_approval_param_size(ngx_conf_t *cf, ngx_str_t *value, void *field)
 static const char *
 ngx_http_ag_approval_param_count(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
-    ngx_int_t count = ngx_atoi(value->data, value->len);
-
-    *(ngx_uint_t *) field = count;
-
-    return (count > 0 && count <= NGX_HTTP_AG_APPROVAL_MAX_COUNT)
-               ? NGX_CONF_OK
-               : "write a number from 1 to 100000";
+    return ngx_http_ag_conf_count(cf, value, field,
+                                  NGX_HTTP_AG_APPROVAL_MAX_COUNT);
 }
 
 
@@ -146,8 +121,7 @@ ngx_http_ag_approval_param_header(ngx_conf_t *cf, ngx_str_t *value, void *field)
     offsetof(ngx_http_ag_approval_conf_t, member)
 
 static const ngx_http_ag_param_t ngx_http_ag_approval_params[] = {
-    { "wait", ngx_http_ag_approval_param_wait, ngx_http_ag_approval_field(wait),
-      false },
+    { "wait", ngx_http_ag_param_wait, ngx_http_ag_approval_field(wait), false },
     { "ttl", ngx_http_ag_approval_param_ttl, ngx_http_ag_approval_field(ttl),
       false },
     { "status", ngx_http_ag_approval_param_status,

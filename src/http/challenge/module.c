@@ -11,7 +11,6 @@
 #define NGX_HTTP_AG_DEFAULT_PASS_TTL ((time_t) 7 * 86400)
 
 /* No browser keeps a cookie longer. */
-#define NGX_HTTP_AG_MAX_PASS_TTL ((time_t) 400 * 86400)
 
 enum {
     NGX_HTTP_AG_VARIABLE_CHALLENGE_STATUS = 0,
@@ -92,12 +91,7 @@ ngx_http_ag_param_work(ngx_conf_t *cf, ngx_str_t *value, void *field)
 static const char *
 ngx_http_ag_param_pass_ttl(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
-    time_t *ttl = field;
-
-    return (ngx_http_ag_param_seconds(cf, value, ttl) == NGX_CONF_OK && *ttl > 0
-            && *ttl <= NGX_HTTP_AG_MAX_PASS_TTL)
-               ? NGX_CONF_OK
-               : "write a time from 1s to 400d";
+    return ngx_http_ag_conf_lifetime(cf, value, field, "400d");
 }
 
 

@@ -7,8 +7,6 @@
 
 
 #define NGX_HTTP_AG_DEFAULT_TTL          ((time_t) 24 * 3600)
-#define NGX_HTTP_AG_MAX_TTL              ((time_t) 366 * 24 * 3600)
-#define NGX_HTTP_AG_MAX_WAIT             3600000
 #define NGX_HTTP_AG_DEFAULT_MAX_RESPONSE ((size_t) 1024 * 1024)
 #define NGX_HTTP_AG_DEFAULT_MAX_STORED   ((size_t) 128 * 1024 * 1024)
 #define NGX_HTTP_AG_MAX_RESPONSE         ((size_t) 64 * 1024 * 1024)
@@ -22,25 +20,7 @@ typedef struct {
 static const char *
 ngx_http_ag_param_lifetime(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
-    time_t *seconds = field;
-
-    return (ngx_http_ag_param_seconds(cf, value, seconds) == NGX_CONF_OK
-            && *seconds > 0 && *seconds <= NGX_HTTP_AG_MAX_TTL)
-               ? NGX_CONF_OK
-               : "write a time from 1s to 1y";
-}
-
-
-static const char *
-ngx_http_ag_param_wait(ngx_conf_t *cf, ngx_str_t *value, void *field)
-{
-    ngx_int_t wait = ngx_parse_time(value, 0);
-
-    *(ngx_msec_t *) field = wait;
-
-    return (wait >= 0 && wait <= NGX_HTTP_AG_MAX_WAIT)
-               ? NGX_CONF_OK
-               : "write a time from 0 to 1h";
+    return ngx_http_ag_conf_lifetime(cf, value, field, "1y");
 }
 
 

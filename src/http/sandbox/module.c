@@ -21,26 +21,17 @@ static const ngx_http_ag_sandbox_conf_t ngx_http_ag_sandbox_defaults = {
 static const char *
 ngx_http_ag_sandbox_param_ttl(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
-    const char *cure = ngx_http_ag_param_seconds(cf, value, field);
-
-    return (cure == NGX_CONF_OK && *(time_t *) field == 0)
-               ? "write a time above zero, or \"ephemeral\" to keep nothing"
-               : cure;
+    return ngx_http_ag_conf_lifetime(cf, value, field, "10y") == NGX_CONF_OK
+               ? NGX_CONF_OK
+               : "write a time above zero and up to 10y, or \"ephemeral\" to "
+                 "keep nothing";
 }
 
 
 static const char *
 ngx_http_ag_sandbox_param_count(ngx_conf_t *cf, ngx_str_t *value, void *field)
 {
-    ngx_int_t count = ngx_atoi(value->data, value->len);
-
-    if (count < 1 || count > 10000000) {
-        return "write a whole number from 1 to 10000000";
-    }
-
-    *(ngx_uint_t *) field = count;
-
-    return NGX_CONF_OK;
+    return ngx_http_ag_conf_count(cf, value, field, 10000000);
 }
 
 
