@@ -1,7 +1,8 @@
 // An nginx that leaves its parent, as in production. One in the foreground ignores USR2.
 
 import { spawn } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { connect, protocols, send } from '../lib/client.js';
 import { ErrorLog } from '../lib/error-log.js';
@@ -105,9 +106,10 @@ class Daemonized {
   }
 
   async #meetMaster() {
-    const file = this.path('nginx.pid');
-    const written = () => existsSync(file) && Number(readFileSync(file, 'utf8'));
-    this.pid = await until(() => written() !== this.pid && written(), 'a new master');
+    this.pid = await until(async () => {
+      const pid = Number(await readFile(this.path('nginx.pid'), 'utf8').catch(() => 0));
+      return pid !== this.pid && pid;
+    }, 'a new master');
     await until(() => this.workers.length >= this.#options.workers, 'its workers');
   }
 
