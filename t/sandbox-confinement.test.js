@@ -256,7 +256,7 @@ test('without Redis a name derives from the secret', async () => {
 
 test('a mistake fails the load, with its cure', async () => {
   for (const [directive, cure] of [
-    ['agent_sandbox ttl=0', /above zero, or "ephemeral"/],
+    ['agent_sandbox ttl=0', /above zero and up to 10y, or "ephemeral"/],
     ['agent_sandbox ttl=soon', /write a time/],
     ['agent_sandbox ttl=1d ephemeral', /takes no other parameter/],
     ['agent_sandbox max=0', /from 1 to/],
