@@ -21,6 +21,7 @@ const bot = 'agent_bot Shopper operator=Example purpose=agent signer=https://age
 for (const [name, http, file, message] of [
   ['a secret in UTF-16', 'agent_secret file;', utf16(newSecret()), /is UTF-16/],
   ['a secret in big-endian UTF-16', 'agent_secret file;', utf16(newSecret()).swap16(), /is UTF-16/],
+  ["Redis's password in UTF-16", 'agent_redis redis://127.0.0.1:1 password_file=file;', utf16('password'), /is UTF-16/],
   ['a key set in UTF-16', bot, utf16(publicJwk), /is UTF-16/],
   ['PEM for a key set', bot, publicPem, /is PEM/],
 ]) {

@@ -30,7 +30,7 @@ ngx_http_ag_param_password(ngx_conf_t *cf, ngx_str_t *value, void *field)
         return NGX_CONF_ERROR;
     }
 
-    if (!ag_file_read(path, NGX_HTTP_AG_MAX_PASSWORD, &file, &error)) {
+    if (!ag_file_read_text(path, NGX_HTTP_AG_MAX_PASSWORD, &file, &error)) {
         return ngx_http_ag_conf_cure(cf, error.text);
     }
 
