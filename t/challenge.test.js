@@ -26,7 +26,7 @@ const nginx = await startNginx(thisFile, {
     agent_challenge work=5000;
     agent_challenge_text message "Ours & <b>yours</b>";
     map $http_accept_language $title { ~^de "Einen Moment"; }
-    ${showVariables('challenge_status', 'pass_status', 'pass')}
+    ${showVariables('challenge_status', 'pass_status', 'pass', 'refusal')}
     server { include listen.conf; server_name dry.example; agent_guard dry_run; location / { ${challenged} } }`,
   server: `${realip} ${metricsLocation}
     agent_guard on;
@@ -160,6 +160,7 @@ test('a forged or altered solution buys nothing, and spoils nothing', async () =
   for (const text of wrong) {
     const response = await redeem(nginx, text);
     assert.deepEqual([response.status, response.json.code, cookieOf(response)], [403, 'solution_invalid', undefined], text);
+    assert.equal(variablesOf(response).refusal, 'solution_invalid');
   }
   assert.equal(answerOf(await redeem(nginx, solution, { host: 'other.example' })), '403 invalid');
   assert.equal(answerOf(await redeem(nginx, solution)), '204 solved');

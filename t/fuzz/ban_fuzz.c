@@ -34,7 +34,9 @@ check_lockdown(const ag_ban_t *ban)
     ag_error_t         error = { 0 };
     ag_catalog_t       catalog = { 0 };
     ag_lockdown_t      lockdown;
-    const ag_subject_t subject = { .class_id = AG_CLASS_ANONYMOUS,
+    ag_readings_t      readings = { .pool = unit_pool };
+    const ag_subject_t subject = { .readings = &readings,
+                                   .class_id = AG_CLASS_ANONYMOUS,
                                    .write = true,
                                    .method = ag_string("POST"),
                                    .target = ag_string("/a?b=c"),

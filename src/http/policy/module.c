@@ -335,6 +335,11 @@ ngx_http_ag_policy_variable(ngx_http_request_t *r, ngx_http_variable_value_t *v,
 
     rq = ngx_http_ag_request_find(r);
 
+    /* A request can be refused before any rule has seen it. */
+    if (rq && rq->refusal && data == NGX_HTTP_AG_VARIABLE_REFUSAL) {
+        return ngx_http_ag_variable_is(v, ag_cstr(rq->refusal->code));
+    }
+
     if (rq == NULL || rq->judgement == NULL) {
         return ngx_http_ag_variable_is(v, text);
     }
@@ -346,9 +351,6 @@ ngx_http_ag_policy_variable(ngx_http_request_t *r, ngx_http_variable_value_t *v,
 
     } else if (data == NGX_HTTP_AG_VARIABLE_RULE && verdict->rule) {
         text = verdict->rule->place;
-
-    } else if (data == NGX_HTTP_AG_VARIABLE_REFUSAL && rq->refusal) {
-        text = ag_cstr(rq->refusal->code);
     }
 
     return ngx_http_ag_variable_is(v, text);
