@@ -6,6 +6,7 @@ import { newSecret, startRedis, startSentinel, until } from './lib/index.js';
 import {
   inProgress, keepsRecords, orderTo, startCountingOrigin, startDurableRedis, startOrderMachine, unavailable,
 } from './lib/order-fleet.js';
+import { leastRights } from './lib/rights.js';
 
 const read = { path: '/limited', headers: { 'x-account': 'ann' } };
 
@@ -76,11 +77,9 @@ describe('settings', { concurrency: 3 }, () => {
   });
 
   test('a Redis user with only the documented commands will do', async (t) => {
-    const rights = 'eval evalsha script|load time get mget set del exists ttl expire hmget hset '
-      + 'info wait getrange pttl pexpire setrange scan zadd zrem zcount zremrangebyscore zremrangebyrank';
     const redis = await startRedis(t, {
       ...keepsRecords,
-      users: [`guard on >word ~ag:* ${rights.replace(/\S+/g, '+$&')}`],
+      users: [`guard on >word ${leastRights('`agent_idempotency`')}`],
     });
     const origin = await startCountingOrigin(t);
     const machine = await startOrderMachine(t, redis.url.replace('//', '//guard:word@'), origin);

@@ -1,13 +1,14 @@
 // The ways to reach one Redis: passwords, users, databases, sockets, names and TLS.
 
 import assert from 'node:assert/strict';
-import { readFileSync, renameSync, utimesSync } from 'node:fs';
+import { renameSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import {
-  certificateFor, isShared, newKey, newOrder, reservePort, root, startCluster, startMachine, startMachines,
+  certificateFor, isShared, newKey, newOrder, reservePort, startCluster, startMachine, startMachines,
   startOrigin, startRedis, startSentinel, tempDir, testCa, until, untilShared, writeFiles,
 } from './lib/index.js';
+import { leastRights } from './lib/rights.js';
 
 async function assertConnects(t, store, options) {
   const machines = await startMachines(t, 2, store, options);
@@ -66,16 +67,13 @@ test('a changed password is noticed, and a reload brings the new one', async (t)
   assert.equal(await isShared(...machines), true);
 });
 
-const manual = readFileSync(join(root, 'docs/fleet.md'), 'utf8');
-const leastRights = /^user guard on >PASSWORD ([^`]*)/m.exec(manual)[1].replace(/\s+/g, ' ');
-
 for (const [topology, start, rights, address] of [
   ['one server', startRedis, '', ({ url }) => url],
   ['another database', startRedis, '+select', ({ url }) => `${url}/3`],
   ['a Cluster', startCluster, '+cluster|slots +asking', ({ shards }) => `${shards[0].url} cluster`],
 ]) {
   test(`the manual's ACL is enough for ${topology}`, async (t) => {
-    const store = await start(t, { password: 'other', users: [`guard on >word ${leastRights} ${rights}`] });
+    const store = await start(t, { password: 'other', users: [`guard on >word ${leastRights()} ${rights}`] });
     const origin = await startOrigin(t);
     origin.serve('/busy', { status: 503 });
     const [a, b] = await assertConnects(t, address(store).replace(':other@', 'guard:word@'),
@@ -91,7 +89,7 @@ for (const [topology, start, rights, address] of [
 }
 
 test('the manual\'s ACL is enough for Sentinel', async (t) => {
-  const { sentinels: [sentinel], name } = await startSentinel(t, { users: [`guard on >word ${leastRights}`] });
+  const { sentinels: [sentinel], name } = await startSentinel(t, { users: [`guard on >word ${leastRights()}`] });
   await sentinel.command('ACL', 'SETUSER', 'guard', 'on', '>word', '+ping', '+sentinel|get-master-addr-by-name');
   await assertConnects(t, `redis://guard:word@${sentinel.host}:${sentinel.port} sentinel=${name}`);
   assert.deepEqual(await sentinel.command('ACL', 'LOG'), []);

@@ -55,7 +55,7 @@ async function slowestWake(decider, sockets) {
 
 export default {
   title: `serve browsers beside ${pausedCount} paused requests`,
-  requests: 100_000,
+  requests: 30_000,
   countInstructions: true,
   figures: [{
     title: `Milliseconds from a decision on another machine to the response, slowest of ${decisions}`,
