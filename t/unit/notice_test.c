@@ -47,8 +47,9 @@ no_value_leaves_its_code_span(void **state)
         ag_string("Agent Guard on `web1`: Look.\npath: `");
 
     for (i = 0; i < 5000; i++) {
-        body = written(unit_mutate(ag_literal(
-            "/`\n<!here> @all &amp; https://a.example/\xe2\x80\xae\\\"\xff")));
+        body = written(unit_mutate(
+            ag_literal("/`\n<!here> @all &amp; "
+                       "https://a.example/\xe2\x80\xae\xe2\x80\xac\\\"\xff")));
 
         json = json_loadb((const char *) body.data, body.len, JSON_ALLOW_NUL,
                           NULL);

@@ -254,7 +254,9 @@ ag_log_input_trim(ag_str_t text)
         text = ag_str_skip(text, mark.len);
     }
 
-    while (text.len && memchr(" \t\r", text.data[text.len - 1], 3)) {
+    while (text.len && text.data[text.len - 1]
+           && strchr(" \t\r", text.data[text.len - 1]))
+    {
         text.len--;
     }
 
