@@ -188,7 +188,7 @@ test('wrong solutions buy nothing, store nothing and spoil no ticket', limits, a
 
   // The honest signer has spent at most a nonce in each round.
   assert.ok(await keysLike('ag:n1:*') <= nonces + rounds + 1);
-  assert.deepEqual(answers, { '403 invalid': size });
+  assert.deepEqual(answers, { '403 solution_invalid invalid': size });
   assert.equal((await redeem(nginx, solve(challenge))).status, 204);
 });
 

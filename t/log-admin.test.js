@@ -28,7 +28,7 @@ test("an approval's id finds the request, the decision and the use", async () =>
 
   const decision = `admin: bob, approval_decide ${approval} approve\n +reason: checked\n`;
   assert.match(await trace(approval, 3),
-    new RegExp(`approval_pending.*\n +approval: ${approval}\n.*\n +${decision}.* forwarded .*\n +approval: ${approval}\n`));
+    new RegExp(`approval_pending.*\n.*\n +approval: ${approval}\n.*\n +${decision}.* forwarded .*\n +approval: ${approval}\n`));
   assert.match(await trace(asked, 2), new RegExp(decision));
 });
 
