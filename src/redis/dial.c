@@ -7,6 +7,7 @@
 /* It outlives a dial that gives up, since a thread cannot be called back. */
 struct ngx_ag_redis_lookup_s {
     ngx_thread_task_t    task;
+    ngx_queue_t          link;
     ngx_ag_redis_dial_t *dial;
     struct addrinfo     *addresses;
     int                  error;
@@ -16,7 +17,9 @@ struct ngx_ag_redis_lookup_s {
 #define NGX_AG_REDIS_MAX_LOOKUPS 8
 #define NGX_AG_REDIS_POOL_SIZE   512
 
-static ngx_uint_t ngx_ag_redis_lookups;
+static ngx_uint_t  ngx_ag_redis_lookups;
+static ngx_queue_t ngx_ag_redis_lookup_queue = { &ngx_ag_redis_lookup_queue,
+                                                 &ngx_ag_redis_lookup_queue };
 
 
 static bool
@@ -222,6 +225,7 @@ ngx_ag_redis_lookup_done(ngx_event_t *ev)
     ngx_ag_redis_lookup_t *lookup = ev->data;
 
     ngx_ag_redis_lookups--;
+    ngx_queue_remove(&lookup->link);
 
     if (lookup->dial) {
         ngx_ag_redis_lookup_use(lookup->dial, lookup);
@@ -232,6 +236,23 @@ ngx_ag_redis_lookup_done(ngx_event_t *ev)
     }
 
     ngx_free(lookup);
+}
+
+
+void
+ngx_ag_redis_finish_lookups(void)
+{
+    ngx_queue_t           *q, *next;
+    ngx_ag_redis_lookup_t *lookup;
+
+    for (q = ngx_queue_head(&ngx_ag_redis_lookup_queue);
+         q != ngx_queue_sentinel(&ngx_ag_redis_lookup_queue); q = next)
+    {
+        next = ngx_queue_next(q);
+        lookup = ngx_queue_data(q, ngx_ag_redis_lookup_t, link);
+
+        ngx_ag_redis_lookup_done(&lookup->task.event);
+    }
 }
 
 
@@ -256,6 +277,7 @@ ngx_ag_redis_lookup_start(ngx_ag_redis_dial_t *dial)
 
         if (dial->conf->post(&lookup->task) == NGX_OK) {
             ngx_ag_redis_lookups++;
+            ngx_queue_insert_tail(&ngx_ag_redis_lookup_queue, &lookup->link);
             dial->lookup = lookup;
 
             return;

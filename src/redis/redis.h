@@ -96,6 +96,9 @@ ngx_ag_redis_t *ngx_ag_redis_create(const ngx_ag_redis_conf_t *conf,
 /* Fails what is pending. */
 void ngx_ag_redis_destroy(ngx_ag_redis_t *redis);
 
+/* At exit, once every client and every thread is gone. */
+void ngx_ag_redis_finish_lookups(void);
+
 /*
  * Copies the words.  After NGX_OK the handler is called once, and never from
  * within this call.  After NGX_DECLINED nothing was sent, and it is not called.

@@ -411,6 +411,8 @@ ngx_http_ag_fleet_stop(void)
         ngx_ag_redis_destroy(ngx_http_ag_fleet.redis);
         ngx_memzero(&ngx_http_ag_fleet, sizeof(ngx_http_ag_fleet_t));
     }
+
+    ngx_ag_redis_finish_lookups();
 }
 
 
