@@ -113,7 +113,7 @@ ag_address_less(ag_address_t a, ag_address_t b)
 }
 
 
-bool
+ag_hot bool
 ag_address_from_sockaddr(const struct sockaddr *sa, ag_address_t *address)
 {
     switch (sa->sa_family) {
@@ -186,7 +186,7 @@ ag_address_is_loopback(ag_address_t address)
 }
 
 
-bool
+ag_hot bool
 ag_address_is_private(ag_address_t address)
 {
     if (ag_address_is_ipv4(address)) {

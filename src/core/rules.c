@@ -41,7 +41,7 @@ ag_rule_matches(const ag_rule_t *rule, const ag_subject_t *subject)
 }
 
 
-static const ag_rule_t *
+ag_hot static const ag_rule_t *
 ag_rules_first_match(const ag_rule_t *rule, const ag_subject_t *subject)
 {
     while (rule && !ag_rule_matches(rule, subject)) {
@@ -66,7 +66,7 @@ ag_rules_spare(const ag_subject_t *subject)
 }
 
 
-ag_verdict_t
+ag_hot ag_verdict_t
 ag_rules_judge(const ag_rule_block_t *block, const ag_subject_t *subject)
 {
     const ag_rule_t *rule;

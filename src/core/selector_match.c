@@ -168,7 +168,7 @@ ag_selector_takes_name(const ag_selector_t *selector, const ag_bot_t *bot)
 }
 
 
-bool
+ag_hot bool
 ag_selector_match(const ag_selector_t *selector, const ag_subject_t *subject)
 {
     const ag_term_t *term;

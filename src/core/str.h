@@ -21,6 +21,9 @@ typedef struct {
 #define ag_literal(text) ((ag_str_t) ag_string(text))
 /* clang-format on */
 
+/* For what every request runs, so that it lies on few pages. */
+#define ag_hot __attribute__((hot))
+
 #define ag_countof(array) (sizeof(array) / sizeof((array)[0]))
 
 

@@ -11,7 +11,7 @@ typedef struct {
 } ag_table_survey_t;
 
 
-ag_table_key_t
+ag_hot ag_table_key_t
 ag_table_key_extend(ag_table_key_t key, const ag_str_t *parts, size_t count)
 {
     size_t         i;

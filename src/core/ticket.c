@@ -111,7 +111,7 @@ ag_ticket_write(const ag_ticket_keys_t *keys, ag_str_t host,
 }
 
 
-bool
+ag_hot bool
 ag_ticket_read(const ag_ticket_keys_t *keys, ag_str_t host, ag_str_t text,
                ag_ticket_t *ticket)
 {

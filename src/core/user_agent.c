@@ -175,7 +175,7 @@ ag_reading_note_token(ag_reading_t *reading, const ag_user_agent_token_t *token,
 }
 
 
-static void
+ag_hot static void
 ag_reading_note(void *data, const ag_phrase_t *phrase,
                 const ag_phrase_place_t *place)
 {

@@ -272,7 +272,7 @@ ag_entry_place(const ag_dictionary_entry_t *entry, ag_str_t text, size_t start,
 
 
 /* Out of line, so that the loop over words keeps its state in registers. */
-__attribute__((noinline)) static void
+ag_hot __attribute__((noinline)) static void
 ag_scan_bucket(const ag_scan_t *scan, size_t start, size_t end,
                ag_phrase_form_t form, unsigned hash)
 {
@@ -307,7 +307,7 @@ ag_scan_word(const ag_scan_t *scan, ag_loader_t loader, size_t start,
 }
 
 
-void
+ag_hot void
 ag_dictionary_scan(const ag_dictionary_t *dictionary, ag_str_t text,
                    ag_phrase_handler_pt handler, void *data)
 {

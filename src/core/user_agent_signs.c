@@ -231,7 +231,7 @@ ag_ends_domain(ag_str_t text, const ag_phrase_place_t *place)
 }
 
 
-void
+ag_hot void
 ag_signs_note(ag_signs_t *signs, ag_str_t text, const ag_phrase_t *phrase,
               const ag_phrase_place_t *place)
 {
@@ -301,7 +301,7 @@ ag_signs_web_view(const ag_signs_t *signs, ag_str_t text)
 }
 
 
-bool
+ag_hot bool
 ag_signs_automated(const ag_signs_t *signs, ag_str_t text)
 {
     unsigned seen = signs->seen;

@@ -20,7 +20,7 @@ typedef struct {
 extern ngx_module_t ngx_http_ag_caller_module;
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_caller_collect(ngx_http_ag_request_t *rq)
 {
     size_t                      i;
@@ -68,7 +68,7 @@ ngx_http_ag_caller_collect(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_caller_screen(ngx_http_ag_request_t *rq)
 {
     rq->screening = true;
@@ -77,7 +77,7 @@ ngx_http_ag_caller_screen(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_caller_admit(ngx_http_ag_request_t *rq)
 {
     /* Not the error page of one that authentication has rejected. */

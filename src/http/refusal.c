@@ -201,7 +201,7 @@ ngx_http_ag_refusal_send(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_refusal_add_headers(ngx_http_ag_request_t *rq)
 {
     size_t              i;

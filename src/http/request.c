@@ -15,7 +15,7 @@ ngx_http_ag_request_mark(void *data)
 }
 
 
-ngx_http_ag_request_t *
+ag_hot ngx_http_ag_request_t *
 ngx_http_ag_request_find(ngx_http_request_t *r)
 {
     ngx_pool_cleanup_t    *cln;
@@ -70,7 +70,7 @@ ngx_http_ag_request_path(ngx_http_request_t *r, ag_str_t *path)
 }
 
 
-ngx_http_ag_request_t *
+ag_hot ngx_http_ag_request_t *
 ngx_http_ag_request_get(ngx_http_request_t *r)
 {
     ngx_pool_cleanup_t      *cln;

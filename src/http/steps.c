@@ -146,7 +146,7 @@ ngx_http_ag_steps_enter(ngx_http_request_t *r, const ngx_http_ag_step_t *steps,
 }
 
 
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_server_handler(ngx_http_request_t *r)
 {
     return ngx_http_ag_steps_enter(r, ngx_http_ag_server_steps,
@@ -154,7 +154,7 @@ ngx_http_ag_server_handler(ngx_http_request_t *r)
 }
 
 
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_location_handler(ngx_http_request_t *r)
 {
     return ngx_http_ag_steps_enter(r, ngx_http_ag_location_steps,
@@ -174,7 +174,7 @@ ngx_http_ag_steps_continue(ngx_http_request_t       *r,
 }
 
 
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_preaccess_handler(ngx_http_request_t *r)
 {
     return ngx_http_ag_steps_continue(r, ngx_http_ag_preaccess_steps,
@@ -182,7 +182,7 @@ ngx_http_ag_preaccess_handler(ngx_http_request_t *r)
 }
 
 
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_postaccess_handler(ngx_http_request_t *r)
 {
     ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
@@ -195,7 +195,7 @@ ngx_http_ag_postaccess_handler(ngx_http_request_t *r)
 }
 
 
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_forward_handler(ngx_http_request_t *r)
 {
     ngx_int_t              rc;
@@ -238,7 +238,7 @@ ngx_http_ag_steps_finish(ngx_http_ag_request_t    *rq,
 }
 
 
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_steps_settle(ngx_http_ag_request_t *rq)
 {
     if (rq->settled) {
@@ -252,7 +252,7 @@ ngx_http_ag_steps_settle(ngx_http_ag_request_t *rq)
 }
 
 
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_header_filter(ngx_http_request_t *r)
 {
     ngx_http_ag_request_t *rq = ngx_http_ag_request_find_own(r);
@@ -279,7 +279,7 @@ ngx_http_ag_header_filter(ngx_http_request_t *r)
 
 
 /* A request that nginx could not even parse comes here too. */
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_log_handler(ngx_http_request_t *r)
 {
     ngx_http_ag_request_t *rq;

@@ -22,8 +22,15 @@ export async function startServer(scope, name, { http = '', files, helperPids = 
 
   const urlFor = ({ via }) => (via === 'https' ? `https://127.0.0.1:${nginx.ports.tls}` : nginx.url);
 
+  // A thread that is still fetching would be counted, and would take its time with it as it ends.
+  async function untilIdle() {
+    let calm = 0;
+    await until(() => (calm = readdirSync(`/proc/${nginx.workers[0]}/task`).length > 1 ? 0 : calm + 1) > 3, 'no thread');
+  }
+
   async function microseconds(requests) {
     const spent = () => sum([nginx.pid, ...nginx.workers, ...helperPids].map(cpuNanoseconds));
+    await untilIdle();
     const before = spent();
     await (requests[0].via === 'h2' ? sendAllOverHttp2(nginx, requests) : sendAll(urlFor(requests[0]), requests));
     return (spent() - before) / 1000;
@@ -32,6 +39,7 @@ export async function startServer(scope, name, { http = '', files, helperPids = 
   async function instructions(warmUp, requests) {
     const dump = await restartUnderCallgrind(nginx);
     await sendAll(nginx.url, warmUp);
+    await untilIdle();
     await dump();
     await sendAll(nginx.url, requests);
     return dump();

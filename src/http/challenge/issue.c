@@ -74,7 +74,7 @@ ngx_http_ag_challenge_issue(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_challenge(ngx_http_ag_request_t *rq)
 {
     bool                     page, dry;

@@ -72,7 +72,7 @@ ngx_http_ag_pass_judge(ngx_http_request_t *r, const ngx_http_ag_terms_t *terms,
 }
 
 
-ngx_http_ag_pass_state_t
+ag_hot ngx_http_ag_pass_state_t
 ngx_http_ag_pass_find(ngx_http_request_t *r, const ngx_http_ag_terms_t *terms,
                       ag_str_t *id)
 {
@@ -106,7 +106,7 @@ ngx_http_ag_pass_find(ngx_http_request_t *r, const ngx_http_ag_terms_t *terms,
 
 
 /* In each location anew, for its terms may be others. */
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_challenge_read_pass(ngx_http_ag_request_t *rq)
 {
     ngx_http_ag_challenge_t *challenge;

@@ -4,6 +4,24 @@
 #include "http/headers.h"
 
 
+void
+ngx_http_ag_realip_note(ngx_conf_t *cf, ngx_http_ag_realip_t *realip)
+{
+    ngx_array_t **trusted;
+
+    if (realip->module == NULL) {
+        realip->module =
+            ngx_http_ag_conf_find_module(cf, "ngx_http_realip_module");
+    }
+
+    /* Its configuration begins with the addresses of "set_real_ip_from". */
+    if (realip->module) {
+        trusted = ngx_http_conf_get_module_loc_conf(cf, (*realip->module));
+        realip->configured |= (*trusted != NULL);
+    }
+}
+
+
 ngx_int_t
 ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip)
 {
@@ -14,9 +32,7 @@ ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip)
     cmcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_core_module);
     first = &cmcf->phases[NGX_HTTP_POST_READ_PHASE].handlers;
 
-    realip->module = ngx_http_ag_conf_find_module(cf, "ngx_http_realip_module");
-
-    if (realip->module == NULL || first->nelts == 0) {
+    if (!realip->configured || first->nelts == 0) {
         return NGX_OK;
     }
 
@@ -37,7 +53,7 @@ ngx_http_ag_client_take(ngx_http_request_t *r, ngx_http_ag_client_t *client)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_client_read(ngx_http_request_t         *r,
                         const ngx_http_ag_realip_t *realip,
                         ngx_http_ag_client_t       *client)
@@ -120,7 +136,7 @@ ngx_http_ag_client_earlier_hop(ngx_http_request_t *r, ag_address_t resolved)
 }
 
 
-ag_str_t
+ag_hot ag_str_t
 ngx_http_ag_client_proxy_sign(ngx_http_request_t         *r,
                               const ngx_http_ag_client_t *client)
 {

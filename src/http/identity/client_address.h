@@ -12,6 +12,7 @@ typedef struct {
     ngx_module_t       *module;
     ngx_http_handler_pt handler;
     ngx_int_t           peer_index; /* of $realip_remote_addr */
+    bool                configured; /* in any block */
 } ngx_http_ag_realip_t;
 
 typedef struct {
@@ -19,6 +20,9 @@ typedef struct {
     bool         resolved; /* by "realip" */
 } ngx_http_ag_client_t;
 
+
+/* As each block is merged. */
+void ngx_http_ag_realip_note(ngx_conf_t *cf, ngx_http_ag_realip_t *realip);
 
 /* After the other modules have installed their handlers. */
 ngx_int_t ngx_http_ag_realip_find(ngx_conf_t *cf, ngx_http_ag_realip_t *realip);

@@ -191,7 +191,7 @@ ngx_http_ag_identity_create(ngx_http_request_t *r)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_identify(ngx_http_ag_request_t *rq)
 {
     bool                              resolved;

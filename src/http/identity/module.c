@@ -186,6 +186,18 @@ ngx_http_ag_identity_init_process(ngx_cycle_t *cycle)
 }
 
 
+static char *
+ngx_http_ag_identity_merge_loc_conf(ngx_conf_t *cf, void *parent, void *child)
+{
+    ngx_http_ag_identity_main_conf_t *imcf;
+
+    imcf = ngx_http_conf_get_module_main_conf(cf, ngx_http_ag_identity_module);
+    ngx_http_ag_realip_note(cf, &imcf->realip);
+
+    return NGX_CONF_OK;
+}
+
+
 static void
 ngx_http_ag_identity_exit_process(ngx_cycle_t *cycle)
 {
@@ -216,6 +228,7 @@ static ngx_http_module_t ngx_http_ag_identity_module_ctx = {
     .init_main_conf = ngx_http_ag_identity_init_main_conf,
     .create_srv_conf = ngx_http_ag_identity_create_srv_conf,
     .merge_srv_conf = ngx_http_ag_identity_merge_srv_conf,
+    .merge_loc_conf = ngx_http_ag_identity_merge_loc_conf,
 };
 
 

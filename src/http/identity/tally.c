@@ -28,7 +28,7 @@ ngx_http_ag_identity_add_metrics(ngx_conf_t *cf)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_count_identity(ngx_http_ag_request_t *rq)
 {
     ag_str_t                sign;

@@ -107,7 +107,7 @@ ngx_http_ag_bill_refusal(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_limit_add_headers(ngx_http_ag_request_t *rq)
 {
     u_char                     *state, *policy, *s, *p;

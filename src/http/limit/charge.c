@@ -173,7 +173,7 @@ ngx_http_ag_bill_conclude(ngx_http_ag_request_t *rq)
 
 
 /* As a step, with no word to Redis. */
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_bill_pay_here(ngx_http_ag_request_t *rq, bool addresses_only)
 {
     ngx_http_ag_bill_t *bill = rq->bill;
@@ -204,7 +204,7 @@ ngx_http_ag_bill_pay_here(ngx_http_ag_request_t *rq, bool addresses_only)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_limit_addresses(ngx_http_ag_request_t *rq)
 {
     ngx_http_ag_charge_t *charge;
@@ -273,7 +273,7 @@ ngx_http_ag_bill_ask(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_limit_charge(ngx_http_ag_request_t *rq)
 {
     ngx_int_t           rc;
@@ -319,7 +319,7 @@ ngx_http_ag_limit_charge(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_limit_settle(ngx_http_ag_request_t *rq)
 {
     bool                  dry = (rq->mode == NGX_HTTP_AG_DRY_RUN);

@@ -5,7 +5,7 @@
 #include "http/limit/limit.h"
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_limit_collect(ngx_http_ag_request_t *rq)
 {
     ngx_http_ag_stop_t            here, *stop;

@@ -96,7 +96,7 @@ ngx_http_ag_judge_demand(ngx_http_ag_request_t *rq, ag_verdict_t verdict,
 }
 
 
-static ngx_int_t
+ag_hot static ngx_int_t
 ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block,
                         ngx_http_ag_mode_t mode)
 {
@@ -170,7 +170,7 @@ ngx_http_ag_judge_block(ngx_http_ag_request_t *rq, const ag_rule_block_t *block,
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_judge(ngx_http_ag_request_t *rq)
 {
     ngx_http_request_t            *r = rq->r;
@@ -228,7 +228,7 @@ ngx_http_ag_judge_conditions(ngx_http_ag_request_t *rq)
 }
 
 
-bool
+ag_hot bool
 ngx_http_ag_judge_answer_is_early(ngx_http_ag_request_t *rq)
 {
     return rq->demand && !rq->demand_met && rq->mode == NGX_HTTP_AG_ON
@@ -237,7 +237,7 @@ ngx_http_ag_judge_answer_is_early(ngx_http_ag_request_t *rq)
 }
 
 
-ngx_int_t
+ag_hot ngx_int_t
 ngx_http_ag_count_verdict(ngx_http_ag_request_t *rq)
 {
     if (rq->judgement) {
