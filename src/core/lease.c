@@ -13,6 +13,13 @@ ag_lease_pair(ag_leases_t *leases, ag_table_key_t key)
 }
 
 
+void
+ag_lease_prefetch(ag_leases_t *leases, ag_table_key_t key)
+{
+    __builtin_prefetch(ag_lease_pair(leases, key), 1);
+}
+
+
 static ag_lease_t *
 ag_lease_find(ag_leases_t *leases, ag_table_key_t key)
 {

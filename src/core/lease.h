@@ -56,4 +56,7 @@ int64_t ag_lease_wish(ag_leases_t *leases, ag_table_key_t key,
 void ag_lease_grant(ag_leases_t *leases, ag_table_key_t key, int64_t tokens,
                     int64_t debt, int64_t wished);
 
+/* For a key that will be looked up once some other work is done. */
+void ag_lease_prefetch(ag_leases_t *leases, ag_table_key_t key);
+
 #endif /* AG_LEASE_H */

@@ -15,7 +15,7 @@
 
 
 #define AG_HASH_BITS   16
-#define AG_BUCKETS     1024
+#define AG_BUCKETS     16384
 #define AG_BLOCK_BYTES 64
 #define AG_LOAD_BYTES  sizeof(uint64_t)
 

@@ -79,14 +79,22 @@ void ngx_http_ag_metrics_take(const char                    *name,
 
 /* Takes the index of each label's value; 0 for a label that it lacks. */
 static ngx_inline void
-ngx_http_ag_count(const ngx_http_ag_counter_t *counter, size_t a, size_t b,
-                  size_t c)
+ngx_http_ag_count_many(const ngx_http_ag_counter_t *counter, size_t a, size_t b,
+                       size_t c, ngx_uint_t times)
 {
     size_t cell;
 
     cell = a + counter->labels[0].count * (b + counter->labels[1].count * c);
 
-    (void) ngx_atomic_fetch_add(&counter->own[cell], 1);
+    (void) ngx_atomic_fetch_add(&counter->own[cell], times);
+}
+
+
+static ngx_inline void
+ngx_http_ag_count(const ngx_http_ag_counter_t *counter, size_t a, size_t b,
+                  size_t c)
+{
+    ngx_http_ag_count_many(counter, a, b, c, 1);
 }
 
 #endif /* NGX_HTTP_AG_METRICS_H */

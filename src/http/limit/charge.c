@@ -323,6 +323,8 @@ ag_hot ngx_int_t
 ngx_http_ag_limit_settle(ngx_http_ag_request_t *rq)
 {
     bool                  dry = (rq->mode == NGX_HTTP_AG_DRY_RUN);
+    size_t                i;
+    ngx_uint_t            decisions[NGX_HTTP_AG_LIMIT_DECIDERS] = { 0 };
     ngx_http_ag_bill_t   *bill = rq->bill;
     ngx_http_ag_charge_t *charge;
 
@@ -340,8 +342,14 @@ ngx_http_ag_limit_settle(ngx_http_ag_request_t *rq)
         /* A zone that had room is not charged for another's refusal. */
         if (charge->result == bill->result) {
             ngx_http_ag_count(&charge->zone->results, 0, charge->result, dry);
-            ngx_http_ag_count(&ngx_http_ag_limit_decisions, charge->decider, 0,
-                              0);
+            decisions[charge->decider]++;
+        }
+    }
+
+    for (i = 0; i < ag_countof(decisions); i++) {
+        if (decisions[i]) {
+            ngx_http_ag_count_many(&ngx_http_ag_limit_decisions, i, 0, 0,
+                                   decisions[i]);
         }
     }
 

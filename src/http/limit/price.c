@@ -149,6 +149,10 @@ ngx_http_ag_bill_add(ngx_http_ag_request_t     *rq,
         .cost = limit->cost,
     };
 
+    /* Every request has pushed both out of the nearest cache. */
+    ag_lease_prefetch(&ngx_http_ag_leases, (*link)->key);
+    __builtin_prefetch((void *) limit->zone->results.own, 1);
+
     return NGX_OK;
 }
 
